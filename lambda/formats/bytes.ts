@@ -56,6 +56,16 @@ export class Bytes {
     this.append(lender, this.loanStart, this.loanEnd);
   }
 
+  /** Hands the bytes to `take`, borrowed ones without a copy, and becomes empty. */
+  drain(take: (bytes: Buffer) => void): void {
+    const loan = this.lender?.subarray(this.loanStart, this.loanEnd);
+    const own = this.length - (loan?.length ?? 0);
+    if (own > 0) take(this.buffer.subarray(0, own));
+    if (loan) take(loan);
+    this.lender = undefined;
+    this.length = 0;
+  }
+
   /** The buffer, with room for `bytes` more at `length`. */
   reserve(bytes: number): Buffer {
     if (this.lender !== undefined) this.settle();

@@ -112,7 +112,8 @@ export class CsvBatch implements Batch {
     // Under another delimiter, only a field with a comma needs quotes that it may not have.
     const standard = decimals !== ',' && !head.spaced && (commas || !bytes.includes(COMMA));
     const whole = picks.length === head.width && picks.every((pick, i) => pick === i);
-    const tidy = this.count === scanner.count && !scanner.hasOddities && !scanner.hasReturns;
+    const tidy =
+      this.count === scanner.count && !scanner.hasOddities && !scanner.hasReturns && head.dialect.newline === LF;
     const text = standard && whole && !commas ? this.withCommas() : bytes;
     if (standard && whole && tidy) return asTheyAre(text, (index) => scanner.start(index));
     const words = wordsOf(text);

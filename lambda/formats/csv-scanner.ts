@@ -1,7 +1,9 @@
 import { CR, QUOTE, SPACE, withRoom } from './bytes';
-import { type Dialect, PIECE_BYTES, Progress, ROW, scanPiece } from './csv-pieces';
+import { type Dialect, PIECE_BYTES, ROW, scanPiece } from './csv-pieces';
 
 export type { Dialect };
+
+const BOM_START = 0xef;
 
 /** The rows and fields of a text. */
 export class CsvScanner {
@@ -9,7 +11,7 @@ export class CsvScanner {
   count = 0;
   /** Whether any of them is odd. */
   hasOddities = false;
-  /** Whether the text has a CR. */
+  /** Whether the text has a CR that is not the dialect's line break. */
   hasReturns = false;
   /** Their numbers, after those of an imagined row that ends before the text. */
   private rows: Int32Array = Int32Array.of(-1, 0, 0);
@@ -26,8 +28,7 @@ export class CsvScanner {
   /** Where the row's text ends, before its line break. */
   end(text: Buffer, row: number): number {
     const lineBreak = this.rows[(row + 1) * ROW];
-    if (!this.hasReturns || lineBreak === 0 || text[lineBreak - 1] !== CR || this.dialect.newline === CR)
-      return lineBreak;
+    if (!this.hasReturns || lineBreak === 0 || text[lineBreak - 1] !== CR) return lineBreak;
     // On Windows, Python's csv module ends rows with CR CR LF unless the file is opened with newline=''.
     return lineBreak > 1 && text[lineBreak - 2] === CR ? lineBreak - 2 : lineBreak - 1;
   }
@@ -47,18 +48,13 @@ export class CsvScanner {
 
   /** The next row that may be blank, is odd, has not `width` fields, or repeats `header`; otherwise `count`. */
   nextDoubtful(text: Buffer, from: number, width: number, header?: Buffer): number {
-    const { rows, count, hasOddities } = this;
+    const { rows, count } = this;
     const { delimiter } = this.dialect;
-    const shortest = header?.length ?? text.length;
-    for (let row = from, at = from * ROW; row < count; row++, at += ROW) {
-      const start = rows[at] + 1;
-      if (text[start] <= SPACE || text[start] === delimiter || rows[at + ROW + 1] - rows[at + 1] + 1 !== width)
-        return row;
-      // A repeated header may have a byte order mark before it, and two CRs after it.
-      const mayRepeat = (rows[at + ROW] - start - shortest) >>> 0 <= 5;
-      if ((mayRepeat && endsWith(text, this.end(text, row), header!)) || (hasOddities && this.isOdd(row))) return row;
-    }
-    return count;
+    if (!this.hasOddities) return nextUnusual(text, rows, from, count, width, delimiter, header);
+    let row = from;
+    while (row < count && !this.isOdd(row) && nextUnusual(text, rows, row, row + 1, width, delimiter, header) > row)
+      row++;
+    return row;
   }
 
   /** Locates a row's first `count` fields: field `i` lies between `edges[i]` and `edges[i + 1]`, both excluded. */
@@ -77,22 +73,23 @@ export class CsvScanner {
 
   /** `text` starts a row, or lies in a quoted field. */
   scan(text: Buffer, inQuotes = false): void {
-    const progress = new Progress();
-    progress.wasInside = inQuotes ? -1 : 0;
     this.delimiters = withRoom(this.delimiters, (text.length + 31) >> 5);
     this.oddities = withRoom(this.oddities, this.delimiters.length);
     let used = ROW;
+    let odd = false;
+    this.hasReturns = false;
     for (let at = 0; at < text.length; at += PIECE_BYTES) {
-      const { rows, delimiters, oddities } = scanPiece(text.subarray(at, at + PIECE_BYTES), this.dialect, progress);
+      const piece = scanPiece(text, at, this.dialect, inQuotes);
+      const { rows, delimiters, oddities } = piece;
       this.delimiters.set(delimiters, at >> 5);
       this.oddities.set(oddities, at >> 5);
       (this.rows = withRoom(this.rows, used + rows.length)).set(rows, used);
       used += rows.length;
+      ({ odd, hasReturns: this.hasReturns } = piece);
     }
     this.count = used / ROW - 1;
-    this.hasReturns = progress.hasReturns;
     const end = this.start(this.count);
-    this.hasOddities = progress.odd !== 0 && nextBit(this.oddities, 0, end) < end;
+    this.hasOddities = odd && nextBit(this.oddities, 0, end) < end;
   }
 
   /** Puts `byte` in place of each delimiter in a copy of the last scan's text. */
@@ -115,10 +112,33 @@ export class CsvScanner {
   }
 }
 
-function endsWith(text: Buffer, end: number, ending: Buffer): boolean {
+/** The first row before `to` that may be blank, has not `width` fields, or may repeat `header`; otherwise `to`. */
+function nextUnusual(
+  text: Buffer,
+  rows: Int32Array,
+  from: number,
+  to: number,
+  width: number,
+  delimiter: number,
+  header?: Buffer,
+): number {
+  const shortest = header?.length ?? text.length;
+  let row = from;
+  for (let at = from * ROW; row < to; row++, at += ROW) {
+    const start = rows[at] + 1;
+    const first = text[start];
+    if (first <= SPACE || first === delimiter || rows[at + ROW + 1] - rows[at + 1] + 1 !== width) break;
+    // A repeated header may have a byte order mark before it, and two CRs after it.
+    const mayRepeat = (rows[at + ROW] - start - shortest) >>> 0 <= 5;
+    if (mayRepeat && (first === BOM_START || startsWith(text, start, header!))) break;
+  }
+  return row;
+}
+
+function startsWith(text: Buffer, start: number, opening: Buffer): boolean {
   let same = 0;
-  while (same < ending.length && same < end && text[end - 1 - same] === ending[ending.length - 1 - same]) same++;
-  return same === ending.length;
+  while (same < opening.length && text[start + same] === opening[same]) same++;
+  return same === opening.length;
 }
 
 /** The first bit that is set from `start` on. If there is none before `end`, it returns `end` or more. */

@@ -1,18 +1,28 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { promisify } from 'node:util';
 import { FinalError } from './errors';
-import type { Piece, ReadOptions, Storage, StoredObject } from './storage';
+import type { Piece, ReadOptions, Storage, StoredObject, Unfinished } from './storage';
 
 /** Large enough that the work for each chunk is slight, and small enough to stay in the processor's cache. */
 const CHUNK_BYTES = 1 << 20;
 
-/** Unlike its promise form, this hands the whole body to one call. */
-const writeBody = promisify(fs.writeFile);
+/** Linux caches writes of 2 MiB in huge pages, which a virtual machine is slow to supply. */
+const WRITE_BYTES = 1 << 20;
 
-async function writeFile(name: string, body: Uint8Array | string): Promise<void> {
-  const file = fs.openSync(name, 'w');
-  await writeBody(file, body).finally(() => fs.closeSync(file));
+function appendTo(name: string, body: Uint8Array | string): void {
+  const bytes = typeof body === 'string' ? Buffer.from(body) : body;
+  const file = fs.openSync(name, 'a');
+  try {
+    for (let at = 0; at < bytes.length;) at += fs.writeSync(file, bytes, at, Math.min(bytes.length - at, WRITE_BYTES));
+  } finally {
+    fs.closeSync(file);
+  }
+}
+
+/** A hidden name in the same folder, which this creates. */
+function draftOf(uri: string): string {
+  fs.mkdirSync(path.dirname(uri), { recursive: true });
+  return path.join(path.dirname(uri), `.${process.pid}-${Math.random().toString(36).slice(2)}`);
 }
 
 function etagOf({ ino, size, mtimeMs }: fs.Stats): string {
@@ -56,7 +66,7 @@ function* chunksOf(
 }
 
 /**
- * Local files, for commands. Only the writing of bodies is left to other threads: for the rest, handing over costs more
+ * Local files, for commands. Only the writing of streams is left to other threads: for the rest, handing over costs more
  * than the call. Replacing a file by `writeIf` is not atomic between processes; creating one is.
  */
 export class DiskStorage implements Storage {
@@ -84,13 +94,18 @@ export class DiskStorage implements Storage {
   async *stream(uri: string, options: ReadOptions = {}): AsyncIterable<Buffer> {
     for (const chunk of chunksOf(uri, options, CHUNK_BYTES)) {
       yield chunk;
-      // Reading never waits, so writes in the background would never get their turn.
+      // Reading never waits, so signals and work in the background would never get their turn.
       await new Promise(setImmediate);
     }
   }
 
   write(uri: string, body: Uint8Array | string): Promise<void> {
-    return this.place(uri, (draft) => writeFile(draft, body), fs.renameSync);
+    return this.place(uri, (draft) => appendTo(draft, body), fs.renameSync);
+  }
+
+  begin(uri: string): Unfinished {
+    const draft = draftOf(uri);
+    return { append: (bytes) => appendTo(draft, bytes), finish: () => fs.renameSync(draft, uri) };
   }
 
   writeStream(uri: string, chunks: AsyncIterable<Uint8Array>): Promise<void> {
@@ -105,7 +120,7 @@ export class DiskStorage implements Storage {
     };
     return this.place(
       uri,
-      (draft) => writeFile(draft, body),
+      (draft) => appendTo(draft, body),
       (draft) => unless(['EEXIST'], () => move(draft)) ?? false,
     );
   }
@@ -124,11 +139,10 @@ export class DiskStorage implements Storage {
 
   private async place<T>(
     uri: string,
-    fill: (draft: string) => Promise<void>,
+    fill: (draft: string) => Promise<void> | void,
     move: (draft: string, uri: string) => T,
   ): Promise<T> {
-    const draft = path.join(path.dirname(uri), `.${process.pid}-${Math.random().toString(36).slice(2)}`);
-    fs.mkdirSync(path.dirname(uri), { recursive: true });
+    const draft = draftOf(uri);
     try {
       await fill(draft);
       return move(draft, uri);

@@ -19,6 +19,13 @@ export interface ReadOptions {
 /** Bytes to write, or a range of a stored object to copy. */
 export type Piece = Uint8Array | (StoredObject & { readonly start?: number });
 
+/** An object that does not appear until it is finished. */
+export interface Unfinished {
+  /** The bytes' memory is free again when this returns. */
+  append(bytes: Uint8Array): void;
+  finish(): void;
+}
+
 /** What cores read and write through. A write appears whole or not at all. */
 export interface Storage {
   /** The objects whose URIs start with `prefix`, in the bytewise order of their URIs. */
@@ -28,6 +35,8 @@ export interface Storage {
   /** Chunks are the caller's to keep. Stopping early ends the transfer. */
   stream(uri: string, options?: ReadOptions): AsyncIterable<Buffer>;
   write(uri: string, body: Uint8Array | string): Promise<void>;
+  /** Begins an object whose bytes come bit by bit, where that costs less than to gather them for `write`. */
+  begin?(uri: string): Unfinished;
   writeStream(uri: string, chunks: AsyncIterable<Uint8Array>): Promise<void>;
   /** Writes only if the object has this `etag`, or without one, only if it is absent. Returns whether it wrote. */
   writeIf(uri: string, body: string, etag?: string): Promise<boolean>;

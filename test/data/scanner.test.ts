@@ -28,6 +28,38 @@ test("rows read the same wherever the scanner's pieces end", () => {
   fc.assert(property, seeded);
 });
 
+/** The same, by the rules of RFC 4180 applied to one character after another. */
+function rowsByRule(text: string) {
+  const rows = [];
+  let row = { fields: 1, odd: false, lines: 0 };
+  let state = 'start';
+  for (const character of text) {
+    if (character === '\n') row.lines++;
+    if (state === 'quoted') {
+      if (character === '"') state = 'closed';
+    } else if (character === '\n') {
+      rows.push(row);
+      [row, state] = [{ fields: 1, odd: false, lines: row.lines }, 'start'];
+    } else if (character === '"' && (state === 'start' || state === 'closed')) {
+      state = 'quoted';
+    } else {
+      row.odd ||= character === '"' || state === 'return' || (state === 'closed' && !',\r'.includes(character));
+      if (character === ',') row.fields++;
+      state = character === ',' ? 'start' : character === '\r' ? 'return' : 'text';
+    }
+  }
+  return rows;
+}
+
+test('blocks of bits find the rows, lines and oddities that the rules do', () => {
+  const property = fc.property(fc.array(messy, { maxLength: 4 }), (parts) => {
+    const text = `x\n${parts.join('')}`;
+    const found = rowsOf(Buffer.from(text)).map(({ values, odd, lines }) => ({ fields: values.length, odd, lines }));
+    expect(found).toEqual(rowsByRule(text).slice(1));
+  });
+  fc.assert(property, { ...seeded, numRuns: 3000 });
+});
+
 test('bytes are quoted as strings are', () => {
   const mostlyPlain = fc.string({ unit: fc.constantFrom(...'abcdefghé !#+-\t,"\r\n'), maxLength: 20 });
   const property = fc.property(fc.oneof(messy, mostlyPlain), (text) => {

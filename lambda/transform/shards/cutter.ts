@@ -59,6 +59,8 @@ export class Cutter {
     if (this.writers?.batch !== records.batch) this.writers = this.writersFor(records.batch);
     for (let index = records.from; index < records.to; await this.uploads.room()) {
       index = this.fill(records, this.writers, index);
+      // The last group may yet move to the next shard.
+      if (!records.keys && !this.isOverfull(this.draft)) this.uploads.storeAhead(this.draft);
       this.draft.request.settle();
       this.draft.kept.settle();
       if (this.isOverfull(this.draft)) {
@@ -112,14 +114,15 @@ export class Cutter {
 
   /** Adds as many records as plainly fit, one step at a time for all of them, and returns the index of the next. */
   private addRun({ uri, batch, to }: Records, { send, keep }: Writers, from: number): number {
-    const { request, kept, trace } = this.draft;
+    const { request, stored, kept, trace } = this.draft;
     const start = request.length;
     const most = this.weigh(batch, from, Math.min(to, from + this.maxRows - trace.rows)).end;
-    const sent = send(from, most, request, this.maxBytes);
+    const room = this.maxBytes - stored;
+    const sent = send(from, most, request, room);
     const end = keep ? keep(from, sent, kept, KEPT_BYTES) : sent;
     if (end < sent) {
       request.truncate(start);
-      send(from, end, request, this.maxBytes);
+      send(from, end, request, room);
     }
     this.weight = this.weigh(batch, from, end).weight;
     trace.addRun(uri, batch, from, end);
@@ -135,8 +138,8 @@ export class Cutter {
     return { end, weight };
   }
 
-  private isOverfull({ request, trace }: Draft): boolean {
-    return request.length > this.maxBytes || trace.rows > this.maxRows;
+  private isOverfull({ requestBytes, trace }: Draft): boolean {
+    return requestBytes > this.maxBytes || trace.rows > this.maxRows;
   }
 
   /** Why the request's last record, which begins at `start`, cannot be sent. */

@@ -1,15 +1,19 @@
 import type { Syntax } from '../../../lib/transform/data-contract';
 import { Bytes, COMMA, LF, QUOTE, type Words, wordsOf } from '../../formats/bytes';
 import { CsvScanner } from '../../formats/csv-scanner';
+import type { Unfinished } from '../../shared/storage';
 import type { Shape, Shard, ShardContext } from './shard';
 import { Trace } from './trace';
 
 /** A shard in memory. */
 export class Draft {
+  /** The request, after any bytes of it that are `stored` already. */
   readonly request: Bytes;
+  stored = 0;
   /** Stays empty unless the kept columns are stored apart. */
   readonly kept: Bytes;
   readonly trace = new Trace();
+  private unfinished?: Unfinished;
 
   /** Memory that is reserved costs nothing until it is written to, and spares the copies of growing. */
   constructor(
@@ -23,23 +27,39 @@ export class Draft {
 
   /** Empties it, and keeps its memory. */
   clear(): void {
-    this.request.truncate(this.shape.header.length);
+    this.request.truncate(0);
+    this.request.append(this.shape.header);
+    this.stored = 0;
+    this.unfinished = undefined;
     this.kept.truncate(0);
     this.trace.truncate(0);
   }
 
+  get requestBytes(): number {
+    return this.stored + this.request.length;
+  }
+
+  /** Stores the request so far, if the storage can take it in parts. That spares a copy, and the cache. */
+  storeAhead({ storage, folder }: ShardContext, id: string): void {
+    if (!storage.begin) return;
+    const unfinished = (this.unfinished ??= storage.begin(requestUri(folder, id)));
+    this.stored += this.request.length;
+    this.request.drain((bytes) => unfinished.append(bytes));
+  }
+
   describe(id: string): Shard {
-    const { request, kept, trace } = this;
+    const { requestBytes: bytes, kept, trace } = this;
     const { rows, groupRows } = trace;
-    const sourceBytes = this.shape.kept === 'in-request' ? request.length : kept.length;
-    return { id, rows, bytes: request.length, units: groupRows.length || rows, sourceBytes };
+    const sourceBytes = this.shape.kept === 'in-request' ? bytes : kept.length;
+    return { id, rows, bytes, units: groupRows.length || rows, sourceBytes };
   }
 
   /** The draft must be cleared before it is used again. */
   async store({ storage, folder }: ShardContext, id: string): Promise<void> {
     this.kept.append(this.trace.serialize());
+    this.unfinished?.append(this.request.view());
     await Promise.all([
-      storage.write(requestUri(folder, id), this.request.view()),
+      this.unfinished ? this.unfinished.finish() : storage.write(requestUri(folder, id), this.request.view()),
       storage.write(`${folder}rows/${id}`, this.kept.view()),
     ]);
   }

@@ -38,7 +38,12 @@ export class Trace {
 
   serialize(): Buffer {
     const { anchors, steps, groupRows } = this;
-    return Buffer.from(JSON.stringify({ anchors, steps: steps.view().toString('latin1'), groupRows }));
+    const before = `{"anchors":${JSON.stringify(anchors)},"steps":"`;
+    return Buffer.concat([
+      Buffer.from(before),
+      steps.view(),
+      Buffer.from(`","groupRows":${JSON.stringify(groupRows)}}`),
+    ]);
   }
 
   add(uri: string, line: number): void {
@@ -93,6 +98,11 @@ export class Trace {
 
 /** Writes the records' steps at `at`, up to one that is too long, and returns how many it wrote. */
 function writeSteps(batch: Batch, from: number, to: number, steps: Buffer, at: number): number {
+  // Lines only rise, so if these add up, each is one below the last.
+  if (batch.line(to - 1) - batch.line(from - 1) === to - from) {
+    steps.fill(ZERO + 1, at, at + to - from);
+    return to - from;
+  }
   let index = from;
   for (let before = batch.line(from - 1); index < to; index++) {
     const line = batch.line(index);

@@ -10,6 +10,7 @@ export const KEPT_BYTES = 16e6;
 const SLACK_BYTES = 1e6;
 /** Enough to keep the network busy while the next shards are cut. */
 const BYTES_IN_FLIGHT = 16e6;
+const AHEAD_BYTES = 1 << 16;
 /** What one worker can write in a few minutes. */
 export const MAX_SHARDS_PER_TASK = MAX_SHARDS / 10;
 
@@ -36,11 +37,16 @@ export class Uploads {
     return this.spare.pop() ?? new Draft(this.shape, { request, kept: KEPT_BYTES + SLACK_BYTES });
   }
 
+  /** Stores what there is of the next shard's request, if that is worth a write. No record of it may be taken back. */
+  storeAhead(draft: Draft): void {
+    if (draft.request.length >= AHEAD_BYTES) draft.storeAhead(this.context, this.nextId());
+  }
+
   add(draft: Draft): void {
     if (this.shards.length === MAX_SHARDS_PER_TASK) {
       throw tooManyShards(`One worker's share of the input makes over ${MAX_SHARDS_PER_TASK} requests`);
     }
-    const id = `${this.prefix}-${String(this.shards.length).padStart(5, '0')}`;
+    const id = this.nextId();
     const bytes = draft.request.length + draft.kept.length;
     this.shards.push(draft.describe(id));
     this.bytes += bytes;
@@ -70,5 +76,9 @@ export class Uploads {
     await Promise.all(this.running);
     if (this.error) throw this.error;
     return this.shards;
+  }
+
+  private nextId(): string {
+    return `${this.prefix}-${String(this.shards.length).padStart(5, '0')}`;
   }
 }
