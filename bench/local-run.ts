@@ -46,7 +46,7 @@ async function main(): Promise<void> {
     const { stdout } = await promisify(execFile)('node', [
       '--import',
       REPORT_USAGE,
-      'bundles/cli/smbatch.mjs',
+      'bundles/cli/smbatch.js',
       ...command,
     ]);
     const usage: NodeJS.ResourceUsage = JSON.parse(stdout.trim().split('\n').at(-1)!);

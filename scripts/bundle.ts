@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, rmSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import * as path from 'node:path';
 import { build, type BuildOptions, type Plugin } from 'esbuild';
 
@@ -18,6 +18,22 @@ const engines: Plugin = {
     }));
   },
 };
+
+/** Leaves every other command out. */
+const splitAlone: Plugin = {
+  name: 'split-alone',
+  setup(bundler) {
+    bundler.onResolve({ filter: /./ }, ({ path, importer }) =>
+      /cli.commands\.ts$/.test(importer) && path !== './split' ? { external: true } : undefined,
+    );
+  },
+};
+
+/** `split` is often over in the time that Node takes to link modules, so it also comes as one CommonJS file. */
+const LAUNCHER = `#!/usr/bin/env node
+if (process.argv[2] === 'split') require('./split.js');
+else import('./main.mjs');
+`;
 
 const common: BuildOptions = {
   bundle: true,
@@ -44,7 +60,7 @@ async function main(): Promise<void> {
     build({ ...common, entryPoints: ['testing/index.ts'], outdir: 'bundles/testing', keepNames: true }),
     build({
       ...common,
-      entryPoints: ['bin/smbatch.ts'],
+      entryPoints: { main: 'bin/smbatch.ts' },
       outdir: 'bundles/cli',
       // Only ES modules can be split, which lets each command load on demand.
       format: 'esm',
@@ -52,7 +68,15 @@ async function main(): Promise<void> {
       outExtension: { '.js': '.mjs' },
       banner: { js: "import{createRequire as __r}from'node:module';const require=__r(import.meta.url);" },
     }),
+    build({
+      ...common,
+      entryPoints: { split: 'bin/smbatch.ts' },
+      outdir: 'bundles/cli',
+      supported: { 'dynamic-import': false },
+      plugins: [splitAlone],
+    }),
   ]);
+  writeFileSync('bundles/cli/smbatch.js', LAUNCHER, { mode: 0o755 });
 }
 
 void main();

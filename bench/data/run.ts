@@ -24,7 +24,7 @@ const stage = (...args: string[]): Command => [process.execPath, STAGES, ...args
 const run = ([program, ...args]: Command): string =>
   runTool(program, args, { env: { NODE_EXTRA_CA_CERTS: undefined } });
 const split = (...args: string[]): Command => {
-  return [process.execPath, path.join(__dirname, '../../bundles/cli/smbatch.mjs'), 'split', ...args, '--out', OUT];
+  return [process.execPath, path.join(__dirname, '../../bundles/cli/smbatch.js'), 'split', ...args, '--out', OUT];
 };
 
 const numeric = (): string => textFile('numeric.csv', SHAPES.numeric, 200 * MB);

@@ -16,7 +16,7 @@ try {
   for (const format of ['tfrecord', 'parquet']) {
     const options = ['--out', join(folder, format), '--format', format, '--splits', 'train:1'];
     const build = ['dataset', 'build', join(folder, 'table.csv'), ...options];
-    execFileSync(process.execPath, [join(root, 'bundles/cli/smbatch.mjs'), ...build], { stdio: 'inherit' });
+    execFileSync(process.execPath, [join(root, 'bundles/cli/smbatch.js'), ...build], { stdio: 'inherit' });
   }
   python('pytorch', 'pytorch');
   python('tensorflow', 'tensorflow');

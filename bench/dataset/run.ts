@@ -25,7 +25,7 @@ function lastJson<T>(output: string): T {
 
 /** The whole process counts, from its start and with all its threads. */
 function ours(file: string, out: string, ...flags: string[]): Cost {
-  const args = ['--import', REPORT_USAGE, 'bundles/cli/smbatch.mjs', 'dataset', 'build', file, '--out', out, ...flags];
+  const args = ['--import', REPORT_USAGE, 'bundles/cli/smbatch.js', 'dataset', 'build', file, '--out', out, ...flags];
   const started = performance.now();
   const usage = lastJson<NodeJS.ResourceUsage>(
     execFileSync(process.execPath, args, { encoding: 'utf8', stdio: 'pipe' }),

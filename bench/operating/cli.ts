@@ -12,7 +12,7 @@ import { startServer } from '../../examples/churn/server';
 import { LocalRunner } from '../../testing';
 import { synthesize } from './apps';
 
-const SMBATCH = 'bundles/cli/smbatch.mjs';
+const SMBATCH = 'bundles/cli/smbatch.js';
 const TRIES = 5;
 const folder = mkdtempSync(path.join(tmpdir(), 'smbatch-bench-'));
 const meter = path.join(folder, 'meter.cjs');

@@ -15,7 +15,7 @@ const asSets = ({ admitted, preempted }) => ({
 describe("smbatch queue simulate gives Kueue's result", () => {
   let lines: string[];
   beforeAll(() => {
-    const command = [path.join(root, 'bundles/cli/smbatch.mjs'), 'queue', 'simulate', ...files, '--json'];
+    const command = [path.join(root, 'bundles/cli/smbatch.js'), 'queue', 'simulate', ...files, '--json'];
     lines = execFileSync(process.execPath, command, { encoding: 'utf8' }).trimEnd().split('\n');
   });
 

@@ -12,7 +12,7 @@ function split(files: Record<string, string>, ...args: string[]) {
     mkdirSync(path.dirname(path.join(cwd, name)), { recursive: true });
     writeFileSync(path.join(cwd, name), body);
   }
-  const command = [path.join(__dirname, '../../bundles/cli/smbatch.mjs'), 'split', ...args, '--out', 'out'];
+  const command = [path.join(__dirname, '../../bundles/cli/smbatch.js'), 'split', ...args, '--out', 'out'];
   const { status, stdout, stderr } = spawnSync(process.execPath, command, { cwd, encoding: 'utf8' });
   const read = (name: string) => [name, readFileSync(path.join(cwd, 'out', name), 'utf8')];
   return { status, stdout, stderr, out: Object.fromEntries(readdirSync(path.join(cwd, 'out')).map(read)) };

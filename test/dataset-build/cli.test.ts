@@ -7,7 +7,7 @@ import { encode, folderWith, frame, ints, numbered, storage } from './harness';
 
 function smbatch(cwd: string, ...args: string[]) {
   const env = { ...process.env, TMPDIR: folderWith() };
-  const cli = join(__dirname, '../../bundles/cli/smbatch.mjs');
+  const cli = join(__dirname, '../../bundles/cli/smbatch.js');
   const run = spawnSync(process.execPath, [cli, 'dataset', 'build', ...args], { cwd, env, encoding: 'utf8' });
   expect(readdirSync(env.TMPDIR)).toEqual([]);
   return run;

@@ -8,7 +8,7 @@ import { csvOf, range, rehearse, synthesized } from './construct-fixtures';
 const app = synthesized(() => ({ outputPrefix: 'sets' }));
 
 function smbatch(args: string[], env = {}) {
-  const command = [join(__dirname, '../../bundles/cli/smbatch.mjs'), 'dataset', ...args];
+  const command = [join(__dirname, '../../bundles/cli/smbatch.js'), 'dataset', ...args];
   return new Promise<{ code: unknown; stdout: string; stderr: string }>((resolve) => {
     execFile(process.execPath, command, { env: { ...process.env, ...env } }, (error, stdout, stderr) =>
       resolve({ code: error?.code ?? 0, stdout, stderr }),

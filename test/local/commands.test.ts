@@ -11,7 +11,7 @@ import { ping } from '../../local/sagemaker/container';
 import { scratch } from './fixtures';
 import { pipelineApp } from './pipeline';
 
-const SMBATCH = join(__dirname, '../../bundles/cli/smbatch.mjs');
+const SMBATCH = join(__dirname, '../../bundles/cli/smbatch.js');
 const SERVE = ['--serve', `"${process.execPath}" "${join(__dirname, 'server.mjs')}"`];
 const app = pipelineApp();
 

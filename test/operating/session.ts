@@ -6,7 +6,7 @@ import * as path from 'node:path';
 import { text } from 'node:stream/consumers';
 import { rehearse } from '../transform/rehearsal';
 
-const SMBATCH = path.join(__dirname, '../../bundles/cli/smbatch.mjs');
+const SMBATCH = path.join(__dirname, '../../bundles/cli/smbatch.js');
 
 const folders: string[] = [];
 afterEach(() => folders.splice(0).forEach((folder) => rmSync(folder, { recursive: true })));

@@ -13,7 +13,7 @@ const folder = mkdtempSync(path.join(tmpdir(), 'simulate-'));
 afterAll(() => rmSync(folder, { recursive: true }));
 
 const simulate = (...args: string[]) =>
-  spawnSync(process.execPath, [path.join(root, 'bundles/cli/smbatch.mjs'), 'queue', 'simulate', ...args], {
+  spawnSync(process.execPath, [path.join(root, 'bundles/cli/smbatch.js'), 'queue', 'simulate', ...args], {
     encoding: 'utf8',
   });
 const saved = (name: string, content: string | Buffer) => {

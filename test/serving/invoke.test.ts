@@ -47,7 +47,7 @@ afterEach(async () => {
 });
 
 function invoke(args: string[], input = '') {
-  const command = [join(__dirname, '../../bundles/cli/smbatch.mjs'), 'invoke', ...args];
+  const command = [join(__dirname, '../../bundles/cli/smbatch.js'), 'invoke', ...args];
   const env = { ...process.env, ...stage.local.environment(), TMPDIR: scratch };
   const running = promisify(execFile)(process.execPath, command, { env });
   running.child.stdin!.on('error', () => {}).end(input);

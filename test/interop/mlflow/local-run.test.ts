@@ -8,7 +8,7 @@ import { runTool, toolEnv, toolPath } from '../../../scripts/tools';
 import { freePorts } from '../../../scripts/tools/servers';
 
 const python = toolPath('models', 'python');
-const smbatch = join(__dirname, '../../../bundles/cli/smbatch.mjs');
+const smbatch = join(__dirname, '../../../bundles/cli/smbatch.js');
 const folder = mkdtempSync(join(tmpdir(), 'mlflow-'));
 afterAll(() => rmSync(folder, { recursive: true }));
 
