@@ -4,6 +4,7 @@ const common = {
   transform: { '\\.[mc]?[jt]s$': ['@swc/jest', { jsc: { target: 'es2022' }, module: { type: 'commonjs' } }] },
   // These packages ship ES modules only.
   transformIgnorePatterns: ['/node_modules/(?!(p-map|hyparquet[^/]*|hysnappy)/)', '/(bundles|dist)/'],
+  moduleNameMapper: { '^zstddec$': '<rootDir>/test/support/zstddec.ts' },
   modulePathIgnorePatterns: ['<rootDir>/(build|\\.cache)/'],
   setupFiles: ['<rootDir>/test/support/offline.ts'],
   globalSetup: '<rootDir>/test/support/bundle-first.mjs',

@@ -89,6 +89,24 @@ def make_parquet(source: str, out: str) -> None:
     parquet.write_table(csv.read_csv(source, parse_options=csv.ParseOptions(newlines_in_values=True)), out)
 
 
+def make_features(rows: str, out: str) -> None:
+    """A feature table as jobs compute them: floats with all their digits, gaps, categories and times."""
+    import numpy as np
+    import pyarrow as pa
+    from pyarrow import parquet
+
+    count, random = int(rows), np.random.default_rng(1)
+    columns = {
+        "id": np.arange(count) + 10**10,
+        "seen": (1.7e15 + random.uniform(0, 3e13, count)).astype("datetime64[us]"),
+        "active": random.random(count) < 0.7,
+        "plan": pa.array(["free", "basic", "pro", "team, annual"]).take(random.integers(0, 4, count)),
+        **{f"d{i}": pa.array(random.normal(0, 10**i, count), mask=random.random(count) < 0.05) for i in range(5)},
+        **{f"f{i}": random.normal(0, 10**i, count).astype("float32") for i in range(5)},
+    }
+    parquet.write_table(pa.table(columns), out)
+
+
 def measure(*command: str) -> None:
     """Prints the CPU seconds and the peak memory of a whole process."""
     _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)

@@ -52,6 +52,10 @@ const RACES: Record<string, () => Race> = {
   'CSV, numeric': () => csv(numeric(), 'arrow_csv'),
   'CSV, multi-line': () => csv(multiLine(), 'arrow_quoted'),
   'CSV, all quoted': () => csv(allQuoted(), 'arrow_quoted'),
+  'CSV, numeric, CRLF': () => {
+    const file = cached('crlf.csv', (draft) => run([qsv, 'fmt', '--crlf', '-o', draft, numeric()]));
+    return { ...csv(file, 'arrow_csv'), pandas: undefined };
+  },
   'CSV, numeric, 2 GB': () => ({ smbatch: split(textFile('large.csv', SHAPES.numeric, 2000 * MB)) }),
   'TSV to CSV': () => {
     const file = cached('numeric.tsv', (draft) => run([qsv, 'fmt', '--out-delimiter', '\t', '-o', draft, numeric()]));
@@ -77,6 +81,10 @@ const RACES: Record<string, () => Race> = {
   },
   'Parquet, numeric': () => parquet(numeric()),
   'Parquet, text': () => parquet(multiLine()),
+  'Parquet, computed features': () => {
+    const file = cached('features.parquet', (draft) => run(peer('make_features', '1000000', draft)));
+    return { smbatch: split(file), pyarrow: peer('arrow_parquet', file, OUT) };
+  },
   '10,000 files of 10 rows': () => {
     const folder = tinyFiles('tiny', 10_000);
     const files = readdirSync(folder).map((name) => path.join(folder, name));

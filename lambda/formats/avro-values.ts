@@ -1,6 +1,7 @@
 import type { StoredType, Value } from './format';
 import { shortestFloat } from './numbers';
-import { date, decimal, timestamp } from './parquet-values';
+import { decimal } from './parquet-values';
+import { date, timestamp } from './times';
 import { type Cursor, Malformed, narrowed } from './varint';
 
 export type Schema = string | Schema[] | Definition;

@@ -1,8 +1,9 @@
 import { inflateRawSync } from 'node:zlib';
 import { buf as crc32 } from 'crc-32';
-import { decompressSnappy, decompressZstd } from 'hyparquet-compressors';
+import { decompress as unzstd } from 'fzstd';
 import { MAX_COLUMNS } from '../../lib/transform/data-contract';
 import { type Field, fieldsOf, MAX_COUNT, readBytes, readLong, readMap } from './avro-values';
+import { DECOMPRESSORS } from './codecs';
 import { ColumnBatch } from './column-batch';
 import { type Batch, type Format, FormatError, type Mark, type Range, type Source, type Value } from './format';
 import { TextWindow } from './text';
@@ -19,7 +20,8 @@ const CODECS = new Map<string, (block: Buffer) => Uint8Array>([
   ['null', (block) => block],
   ['deflate', (block) => inflateRawSync(block, { maxOutputLength: MAX_BLOCK_BYTES })],
   ['snappy', unsnappy],
-  ['zstandard', (block) => decompressZstd(block)],
+  // Parquet's faster decoder needs the size of the content, which a block need not state.
+  ['zstandard', (block) => unzstd(block)],
 ]);
 
 interface Header {
@@ -145,7 +147,7 @@ function decode({ fields, columns }: Header, block: Buffer, count: number, start
 function unsnappy(block: Buffer): Uint8Array {
   const size = Number(new Cursor(block).varint());
   if (size > MAX_BLOCK_BYTES) throw new Malformed(`a block holds over ${MAX_BLOCK_BYTES / 1e6} MB`);
-  const content = decompressSnappy(block.subarray(0, -4), size);
+  const content = DECOMPRESSORS.SNAPPY(block.subarray(0, -4), size);
   if (crc32(content) !== block.readInt32BE(block.length - 4)) throw new Malformed('a block fails its checksum');
   return content;
 }

@@ -1,10 +1,8 @@
-import { COMMA } from './bytes';
 import { Column } from './column';
+import { constantColumn, rowWriter } from './column-rows';
 import { findColumns } from './columns';
-import { endLine } from './csv-fields';
 import type { Batch, Mark, RecordWriter, Selection, StoredType, Value } from './format';
-import { jsonText, keyWriter } from './values';
-import { eachRecord } from './writers';
+import { jsonText, memberKeys } from './values';
 
 export interface Block {
   readonly count: number;
@@ -68,18 +66,9 @@ export class ColumnBatch implements Batch {
       const { words, starts } = dictionary.writtenAs(syntax);
       return { words, starts, numbers };
     });
-    const appendKey = syntax === 'csv' ? undefined : keyWriter(columns);
-    return eachRecord((index, out) => {
-      const lineStart = out.length;
-      for (let i = 0; i < cells.length; i++) {
-        if (appendKey) appendKey(out, i);
-        else if (i > 0) out.byte(COMMA);
-        const { words, starts, numbers } = cells[i];
-        out.copy(words, starts[numbers[index]], starts[numbers[index] + 1]);
-      }
-      if (appendKey) out.text('}');
-      endLine(out, lineStart);
-    });
+    if (syntax === 'csv') return rowWriter(cells, true);
+    const members = memberKeys(columns).flatMap((key, i) => [constantColumn(key, this.count), cells[i]]);
+    return rowWriter([...members, constantColumn('}', this.count)], false);
   }
 
   private dataOf(columns: string[]): (ArrayLike<Value> | Column)[] {

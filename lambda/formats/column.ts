@@ -1,10 +1,9 @@
 import { isUtf8 } from 'node:buffer';
 import type { Syntax } from '../../lib/transform/data-contract';
-import { sumOf } from '../shared/batches';
-import { Bytes, SPARE, type Words, wordsOf } from './bytes';
+import { Bytes, SPARE, withRoom, type Words, wordsOf } from './bytes';
 import { appendField, csvField } from './csv-fields';
 import { FormatError, type Value } from './format';
-import { appendNumber } from './numbers';
+import { appendNumber, appendNumbers } from './numbers';
 import { jsonText, plainText } from './values';
 
 /** Values as text. Number `i` lies from `starts[i]` up to `starts[i + 1]`. */
@@ -13,20 +12,29 @@ export interface Written {
   readonly starts: Int32Array;
 }
 
-const utf8 = new TextDecoder('utf-8', { ignoreBOM: true });
+/** Values in the form in which they were stored. */
+export interface Stored {
+  readonly size: number;
+  decode(): ArrayLike<Value>;
+  /** Appends each and notes where it ends, if that is faster than decoding. Returns whether it did. */
+  write?(out: Bytes, ends: Int32Array, syntax: Syntax): boolean;
+}
+
+/** Memory for text. Dictionaries that are never in use together may share it, since fresh memory is slow to fill. */
+export type Scratch = Partial<Record<Syntax, { out: Bytes; starts: Int32Array }>>;
 
 /** Values that rows refer to by number, from 1; 0 is null. Each is written as text once, however many rows have it. */
 export class Dictionary {
   private readonly written: Partial<Record<Syntax, Written>> = {};
+  private values?: ArrayLike<Value>;
 
-  /** With `encoded`, the values are strings that are still UTF-8, since CSV need not decode them. */
   constructor(
-    private values: ArrayLike<Value>,
-    private encoded = false,
+    private readonly stored: Stored,
+    private readonly scratch: Scratch = {},
   ) {}
 
   get size(): number {
-    return this.values.length;
+    return this.stored.size;
   }
 
   value(number: number): Value {
@@ -38,23 +46,18 @@ export class Dictionary {
   }
 
   private decoded(): ArrayLike<Value> {
-    if (this.encoded) this.values = Array.from(this.values, (bytes) => utf8.decode(checked(bytes as Uint8Array)));
-    this.encoded = false;
-    return this.values;
+    return (this.values ??= this.stored.decode());
   }
 
   private write(syntax: Syntax): Written {
-    const textOf = syntax === 'csv' ? (value: Value): string => csvField(plainText(value)) : jsonText;
-    const values = syntax === 'csv' ? this.values : this.decoded();
-    const starts = new Int32Array(values.length + 2);
-    const ends = starts.subarray(2);
-    const out = new Bytes(12 * values.length + 64);
-    out.text(textOf(null));
+    const memory = (this.scratch[syntax] ??= { out: new Bytes(), starts: new Int32Array(0) });
+    const { out } = memory;
+    const starts = (memory.starts = withRoom(memory.starts, this.size + 2));
+    const ends = starts.subarray(2, this.size + 2);
+    out.truncate(0);
+    out.text(textOf(null, syntax));
     starts[1] = out.length;
-    if (this.encoded) writeFields(out, ends, values as Uint8Array[]);
-    else if (values instanceof BigInt64Array) writeIntegers(out, ends, values);
-    else if (values instanceof Float64Array) writeNumbers(out, ends, values, textOf);
-    else writeAny(out, ends, values, textOf);
+    if (!this.stored.write?.(out, ends, syntax)) writeValues(out, ends, this.decoded(), syntax);
     return { words: wordsOf(out.reserve(SPARE)), starts };
   }
 }
@@ -67,10 +70,7 @@ export class Column {
   ) {}
 
   static of(values: ArrayLike<Value>): Column {
-    return new Column(
-      new Dictionary(values),
-      new Int32Array(values.length).map((_, row) => row + 1),
-    );
+    return new Column(new Dictionary(storedAsIs(values)), counting(values.length));
   }
 
   values(): Value[] {
@@ -80,47 +80,90 @@ export class Column {
   }
 }
 
-function checked<T extends Uint8Array>(text: T): T {
-  if (isUtf8(text)) return text;
+let naturals = new Int32Array(0);
+
+/** The numbers from 1 to `count`, which nobody may change. */
+export function counting(count: number): Int32Array {
+  if (naturals.length < count) naturals = new Int32Array(count * 2).map((_, i) => i + 1);
+  return naturals.subarray(0, count);
+}
+
+export function storedAsIs(values: ArrayLike<Value>): Stored {
+  return { size: values.length, decode: () => values };
+}
+
+/** Strings that are still UTF-8, since CSV need not decode them. Each follows its length in four bytes. */
+export function storedStrings(bytes: Buffer, size: number): Stored {
+  const words = wordsOf(bytes);
+  const starts = startsOfStrings(words.view, size);
+  if (starts[size] > bytes.length) throw new Error('a string runs past the end of its page');
+  return {
+    size,
+    decode: () => Array.from({ length: size }, (_, i) => stringAt(bytes, starts[i] + 4, starts[i + 1])),
+    write(out, ends, syntax) {
+      if (syntax !== 'csv') return false;
+      writeFields(out, ends, words, starts);
+      return true;
+    },
+  };
+}
+
+function startsOfStrings(page: DataView, size: number): Float64Array {
+  const starts = new Float64Array(size + 1);
+  for (let i = 0; i < size; i++) starts[i + 1] = starts[i] + 4 + page.getUint32(starts[i], true);
+  return starts;
+}
+
+function stringAt(bytes: Buffer, start: number, end: number): string {
+  const text = bytes.toString('utf8', start, end);
+  if (text.includes('\ufffd')) checkUtf8(bytes.subarray(start, end));
+  return text;
+}
+
+export function checkUtf8(text: Uint8Array): void {
+  if (isUtf8(text)) return;
   throw new FormatError('a column of strings has bytes that are not UTF-8; write it as binary, or correct it');
+}
+
+function textOf(value: Value, syntax: Syntax): string {
+  return syntax === 'csv' ? csvField(plainText(value)) : jsonText(value);
 }
 
 // One loop for each kind of array, so that each is compiled for its kind.
 
-function writeFields(out: Bytes, ends: Int32Array, values: Uint8Array[]): void {
-  out.reserve(Math.ceil(sumOf(values, ({ length }) => length) * 1.1));
-  // The values of a page are mostly views of one buffer.
-  let memory: ArrayBufferLike = new ArrayBuffer(0);
-  let words = wordsOf(new Uint8Array(memory));
-  for (let i = 0; i < values.length; i++) {
-    const { buffer, byteOffset, length } = values[i];
-    if (buffer !== memory) words = wordsOf(new Uint8Array((memory = buffer)));
-    appendField(out, words, byteOffset, byteOffset + length);
-    ends[i] = out.length;
-  }
-  checked(out.view());
+function writeValues(out: Bytes, ends: Int32Array, values: ArrayLike<Value>, syntax: Syntax): void {
+  if (values instanceof Int32Array) values = new Float64Array(values);
+  if (values instanceof BigInt64Array) values = exactDoubles(values) ?? values;
+  if (values instanceof Float64Array) writeFloats(out, ends, values, syntax);
+  else writeAny(out, ends, values, syntax);
 }
 
-function writeIntegers(out: Bytes, ends: Int32Array, values: BigInt64Array): void {
+export function writeFloats(out: Bytes, ends: Int32Array, values: Float64Array | Float32Array, syntax: Syntax): void {
+  appendNumbers(out, ends, values, (value) => textOf(value, syntax));
+}
+
+function exactDoubles(values: BigInt64Array): Float64Array | undefined {
   const halves = new Int32Array(values.buffer, values.byteOffset, values.length * 2);
-  for (let i = 0; i < values.length; i++) {
-    const low = halves[2 * i];
-    if (halves[2 * i + 1] !== low >> 31 || !appendNumber(out, low)) out.text(values[i].toString());
-    ends[i] = out.length;
+  const doubles = new Float64Array(values.length);
+  for (let i = 0; i < doubles.length; i++) {
+    if (!(Math.abs((doubles[i] = halves[2 * i + 1] * 2 ** 32 + (halves[2 * i] >>> 0))) < 2 ** 53)) return undefined;
   }
+  return doubles;
 }
 
-function writeNumbers(out: Bytes, ends: Int32Array, values: Float64Array, textOf: (value: Value) => string): void {
-  for (let i = 0; i < values.length; i++) {
-    if (!appendNumber(out, values[i])) out.text(Number.isFinite(values[i]) ? String(values[i]) : textOf(values[i]));
+function writeFields(out: Bytes, ends: Int32Array, page: Words, starts: Float64Array): void {
+  for (let i = 0; i < ends.length; i++) {
+    appendField(out, page, (starts[i] + 4) | 0, starts[i + 1] | 0);
     ends[i] = out.length;
   }
+  checkUtf8(out.view());
 }
 
-function writeAny(out: Bytes, ends: Int32Array, values: ArrayLike<Value>, textOf: (value: Value) => string): void {
+function writeAny(out: Bytes, ends: Int32Array, values: ArrayLike<Value>, syntax: Syntax): void {
   for (let i = 0; i < values.length; i++) {
     const value = values[i];
-    if (typeof value !== 'number' || !appendNumber(out, value)) out.text(textOf(value));
+    if (Number.isFinite(value)) appendNumber(out, value as number);
+    else out.text(textOf(value, syntax));
     ends[i] = out.length;
   }
 }

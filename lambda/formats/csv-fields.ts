@@ -20,15 +20,26 @@ export function appendField(out: Bytes, text: Words, start: number, end: number)
   const target = out.reserveWords(2 * (end - start) + 2);
   let to = out.length;
   target.setUint8(to++, QUOTE);
-  for (let from = start; from < end;) {
-    for (let word; from + 4 <= end && matches((word = view.getInt32(from, true)), QUOTE) === 0; from += 4, to += 4) {
-      target.setInt32(to, word, true);
+  let from = start;
+  while (from + 4 <= end) {
+    const word = view.getInt32(from, true);
+    target.setInt32(to, word, true);
+    const quotes = matches(word, QUOTE);
+    if (quotes === 0) {
+      from = (from + 4) | 0;
+      to = (to + 4) | 0;
+    } else {
+      // Only the first match is certain.
+      const through = (32 - Math.clz32(quotes ^ (quotes - 1))) >> 3;
+      from += through;
+      to += through;
+      target.setUint8(to++, QUOTE);
     }
-    for (const stop = Math.min(from + 4, end); from < stop; from++) {
-      const byte = view.getUint8(from);
-      target.setUint8(to++, byte);
-      if (byte === QUOTE) target.setUint8(to++, QUOTE);
-    }
+  }
+  for (; from < end; from++) {
+    const byte = view.getUint8(from);
+    target.setUint8(to++, byte);
+    if (byte === QUOTE) target.setUint8(to++, QUOTE);
   }
   target.setUint8(to, QUOTE);
   out.length = to + 1;

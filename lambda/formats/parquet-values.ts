@@ -2,9 +2,23 @@ import type { ParquetParsers, SchemaElement, SchemaTree } from 'hyparquet';
 import { isListLike, isMapLike } from 'hyparquet/src/schema.js';
 import { Decimal, type StoredType, type Value } from './format';
 import { shortestFloat } from './numbers';
+import { date, timestamp } from './times';
 
-export type Convert = (value: Value) => Value;
+export interface Convert {
+  (value: Value): Value;
+  /** Of a timestamp. */
+  readonly clock?: Clock;
+  /** Of a decimal: its digits after the point. */
+  readonly scale?: number;
+}
 
+export interface Clock {
+  readonly digits: number;
+  readonly zone: string;
+}
+
+/** PostgreSQL's limit, and far above any other. */
+const MAX_SCALE = 1000;
 const DIGITS = { MILLIS: 3, MICROS: 6, NANOS: 9 };
 const STORED_TYPES: Record<string, StoredType> = { BOOLEAN: 'bool', INT32: 'int64', INT64: 'int64', DOUBLE: 'float64' };
 const text = new TextDecoder('utf-8', { ignoreBOM: true });
@@ -27,7 +41,7 @@ export function takeConversions(node: SchemaTree): Convert | undefined {
     if (value === null || value === undefined) return null;
     return Array.isArray(value) ? value.map(deep) : convert(value);
   };
-  return deep;
+  return Object.assign(deep, { clock: convert.clock, scale: convert.scale });
 }
 
 export function converted(values: ArrayLike<Value>, convert?: Convert): ArrayLike<Value> {
@@ -73,8 +87,11 @@ function takeLeaf(element: SchemaElement): Convert | undefined {
 }
 
 function exactConversion({ converted_type: legacy, logical_type: logical, scale }: SchemaElement): Convert | undefined {
-  if (logical?.type === 'DECIMAL') return (value) => decimal(value, logical.scale);
-  if (legacy === 'DECIMAL') return (value) => decimal(value, scale ?? 0);
+  if (logical?.type === 'DECIMAL' || legacy === 'DECIMAL') {
+    const places = logical?.type === 'DECIMAL' ? logical.scale : (scale ?? 0);
+    if (!(places >= 0 && places <= MAX_SCALE)) throw new Error(`a decimal has ${places} places`);
+    return Object.assign((value: Value) => decimal(value, places), { scale: places });
+  }
   if (logical?.type === 'DATE' || legacy === 'DATE') return (days) => date(days as number);
   const [kind, legacyUnit] = legacy?.split('_') ?? [];
   const time = logical?.type === 'TIMESTAMP' || logical?.type === 'TIME' ? logical : undefined;
@@ -82,7 +99,7 @@ function exactConversion({ converted_type: legacy, logical_type: logical, scale 
   if ((time?.type ?? kind) === 'TIME') return (value) => timestamp(BigInt(value as number), digits).slice(11);
   if ((time?.type ?? kind) !== 'TIMESTAMP') return undefined;
   const zone = (time?.isAdjustedToUTC ?? true) ? 'Z' : '';
-  return (value) => timestamp(value as bigint, digits) + zone;
+  return Object.assign((value: Value) => timestamp(value as bigint, digits) + zone, { clock: { digits, zone } });
 }
 
 export function decimal(stored: Value, scale: number): Decimal {
@@ -94,35 +111,4 @@ export function decimal(stored: Value, scale: number): Decimal {
   return new Decimal(
     `${unscaled < 0n ? '-' : ''}${digits.slice(0, point)}${scale > 0 ? '.' : ''}${digits.slice(point)}`,
   );
-}
-
-const DAYS_IN_400_YEARS = 146_097;
-const dates = new Map<number, string>();
-
-export function date(days: number): string {
-  let known = dates.get(days);
-  if (known === undefined) {
-    // The calendar repeats every 400 years, which reaches dates that `Date` cannot hold.
-    const cycles = Math.floor(days / DAYS_IN_400_YEARS);
-    const near = new Date((days - cycles * DAYS_IN_400_YEARS) * 86_400_000).toISOString();
-    const year = Number(near.slice(0, 4)) + cycles * 400;
-    known = `${year < 0 ? '-' : ''}${String(Math.abs(year)).padStart(4, '0')}${near.slice(4, 10)}`;
-    if (dates.size < 100_000) dates.set(days, known);
-  }
-  return known;
-}
-
-const TWO_DIGITS = Array.from({ length: 60 }, (_, number) => String(number).padStart(2, '0'));
-const TICKS_IN_DAY = Array.from({ length: 10 }, (_, digits) => 86_400n * 10n ** BigInt(digits));
-
-/** ISO 8601, from ticks of 10^-digits seconds since 1970. A whole second has no fraction. */
-export function timestamp(ticks: bigint, digits: number): string {
-  const rest = Number(ticks % TICKS_IN_DAY[digits]);
-  const days = Number(ticks / TICKS_IN_DAY[digits]) - (rest < 0 ? 1 : 0);
-  const perSecond = 10 ** digits;
-  const ofDay = rest < 0 ? rest + 86_400 * perSecond : rest;
-  const seconds = Math.floor(ofDay / perSecond);
-  const fraction = ofDay - seconds * perSecond;
-  const clock = `${TWO_DIGITS[(seconds / 3600) | 0]}:${TWO_DIGITS[((seconds / 60) | 0) % 60]}:${TWO_DIGITS[seconds % 60]}`;
-  return `${date(days)}T${clock}${fraction === 0 ? '' : `.${String(fraction).padStart(digits, '0')}`}`;
 }

@@ -3,15 +3,21 @@ import { parquetMetadataAsync, parquetScan, parquetSchema } from 'hyparquet';
 import pMap from 'p-map';
 import { MAX_COLUMNS, MAX_ROW_GROUP_BYTES, type RecordInput } from '../../lib/transform/data-contract';
 import { sumOf } from '../shared/batches';
+import { loadZstd } from './codecs';
 import { Column } from './column';
 import { ColumnBatch } from './column-batch';
 import { findColumns } from './columns';
 import { type Batch, type Format, FormatError, type Mark, type Range, type Source } from './format';
-import { DECODING, PageCursor, pagesOf } from './parquet-pages';
+import { ChunkWindow } from './parquet-chunk';
+import { DECODING, PageCursor, PageDecoder } from './parquet-pages';
 import { converted, storedTypeOf, takeConversions } from './parquet-values';
 
 /** The most values in a batch. */
 const BATCH_VALUES = 250_000;
+/** How much of a row group is fetched at a time, and the least for a column, which is worth a request. */
+const WINDOW_BYTES = 16e6;
+const MIN_FETCH_BYTES = 1e6;
+const FETCHES = 16;
 
 /** A row group, with the mark of its first row and that of the next group's. */
 interface Group {
@@ -37,8 +43,7 @@ export const parquet: Format = {
 
 async function* batches(file: RemoteFile, range: Range, settings: RecordInput): AsyncGenerator<Batch> {
   const metadata = await parquetMetadataAsync(file, { geoparquet: false });
-  const schema = parquetSchema(metadata);
-  const { children } = schema;
+  const { children } = parquetSchema(metadata);
   const columns = children.map(({ element }) => element.name);
   if (columns.length > MAX_COLUMNS) {
     throw new FormatError(`it has ${columns.length} columns, and the limit is ${MAX_COLUMNS}`);
@@ -49,6 +54,7 @@ async function* batches(file: RemoteFile, range: Range, settings: RecordInput): 
   const used = new Set(picks.map((pick) => columns[pick]));
   const storedTypes = children.map(storedTypeOf);
   const conversions = children.map(takeConversions);
+  const decoders = children.map((child, i) => new PageDecoder(child, conversions[i]));
   const groups = groupsOf(metadata, file.byteLength);
   for (const group of groups) refuseLarge(group, used);
 
@@ -56,10 +62,12 @@ async function* batches(file: RemoteFile, range: Range, settings: RecordInput): 
   const first = mine[0]?.start ?? groups.at(-1)?.end ?? { position: file.byteLength, line: 1 };
   yield new ColumnBatch({ count: 0, columns, data: columns.map(() => []), start: first, end: first, recordBytes: 0 });
 
+  if (mine.some(({ meta }) => meta.columns.some(({ meta_data }) => meta_data!.codec === 'ZSTD'))) await loadZstd();
   const scan = await parquetScan({ file, metadata, ...DECODING, useOffsetIndex: false });
   for (const { meta, start, end } of mine) {
     if (start.position >= range.end && !settings.groupBy) return;
     const chunks = new Map(meta.columns.map(({ meta_data }) => [meta_data!.path_in_schema[0], meta_data!]));
+    const groupBytes = sumOf([...used], (column) => Number(chunks.get(column)?.total_compressed_size ?? 0));
     const open = async (column: string, i: number): Promise<PageCursor | undefined> => {
       if (!used.has(column)) return undefined;
       if (children[i].children.length > 0 || children[i].element.repetition_type === 'REPEATED') {
@@ -68,14 +76,28 @@ async function* batches(file: RemoteFile, range: Range, settings: RecordInput): 
       }
       const chunk = chunks.get(column)!;
       const offset = Number(chunk.dictionary_page_offset || chunk.data_page_offset);
-      const bytes = await file.slice(offset, offset + Number(chunk.total_compressed_size));
-      return new PageCursor(pagesOf(bytes, chunk, [schema, children[i]], conversions[i]));
+      const size = Number(chunk.total_compressed_size);
+      // Shares by size let the columns run out together, and be fetched side by side.
+      const share = Math.max(MIN_FETCH_BYTES, Math.ceil((WINDOW_BYTES * size) / groupBytes));
+      const window = new ChunkWindow(
+        file,
+        offset,
+        Math.min(offset + size, file.byteLength),
+        share,
+        decoders[i].fetched,
+      );
+      await window.fetch();
+      return new PageCursor(decoders[i].pages(window, chunk), window);
     };
-    const cursors = await pMap(columns, open, { concurrency: 16 });
+    const cursors = await pMap(columns, open, { concurrency: FETCHES });
     const recordBytes = (end.position - start.position) / (end.line - start.line);
     for (let { line } = start; line < end.line;) {
       const most = Math.min(end.line - line, Math.ceil(BATCH_VALUES / used.size));
       const count = cursors.reduce((rows, cursor) => Math.min(rows, cursor?.ready() ?? rows), most);
+      if (count === 0) {
+        await pMap(cursors, (cursor) => cursor?.window?.fetch(), { concurrency: FETCHES });
+        continue;
+      }
       const data = cursors.map((cursor) => cursor?.take(count));
       const from = { position: start.position, line };
       line += count;
@@ -123,6 +145,14 @@ class RemoteFile implements AsyncBuffer {
     try {
       const bytes = await this.source.read(start, end);
       return (bytes.length === bytes.buffer.byteLength ? bytes : new Uint8Array(bytes)).buffer as ArrayBuffer;
+    } catch (error) {
+      throw (this.failure ??= error);
+    }
+  }
+
+  async *stream(...range: Parameters<Source['stream']>): AsyncIterable<Buffer> {
+    try {
+      yield* this.source.stream(...range);
     } catch (error) {
       throw (this.failure ??= error);
     }

@@ -27,9 +27,14 @@ export function plainText(value: Value | undefined): string {
   return typeof value === 'object' ? jsonText(value) : String(value);
 }
 
-/** Appends what comes before the value of each of an object's members: `{"a":`, `,"b":` and so on. */
+/** What comes before the value of each of an object's members: `{"a":`, `,"b":` and so on. */
+export function memberKeys(names: string[], opening = '{'): string[] {
+  return names.map((name, i) => `${i === 0 ? opening : ','}${JSON.stringify(name)}:`);
+}
+
+/** Appends one of those. */
 export function keyWriter(names: string[], opening = '{'): (out: Bytes, member: number) => void {
-  const keys = names.map((name, i) => `${i === 0 ? opening : ','}${JSON.stringify(name)}:`);
+  const keys = memberKeys(names, opening);
   const starts = [0];
   for (const key of keys) starts.push(starts[starts.length - 1] + Buffer.byteLength(key));
   const words = wordsOf(Buffer.from(keys.join('') + ' '.repeat(8)));

@@ -1,6 +1,7 @@
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import * as path from 'node:path';
+import { parse } from 'csv-parse/sync';
 import { runTool, toolPath } from '../../scripts/tools';
 import { lengths, output, sent, split } from '../data/harness';
 
@@ -31,6 +32,49 @@ test.each(['groups', 'plain'])('many workers read each row of %s.parquet once, a
   expect(run.requests.join('') === rows).toBe(true);
   expect(run.sealed.shards.slice(0, -1).map((shard) => shard.rows % 7)).toEqual(run.requests.slice(1).map(() => 0));
 });
+
+describe.each(['default', 'zstd-v2', 'uncompressed', 'large-pages', 'encodings'])('the layout %s', (layout) => {
+  // Where two texts are equally short and near, NumPy takes the even one, so floats are compared as floats.
+  const single = (key: string, value: any) => (key === 'float' ? Math.fround(value) : value);
+  const parsed = (lines: string) => lines.match(/.+/g)!.map((line) => JSON.parse(line, single));
+  const expected = parsed(readFileSync(path.join(folder, 'layouts.jsonl'), 'utf8'));
+  const firstDifference = (found: unknown[], wanted: unknown[]) => {
+    const row = wanted.findIndex((each, i) => JSON.stringify(each) !== JSON.stringify(found[i]));
+    expect([found.length, found[row]]).toEqual([wanted.length, wanted[row]]);
+  };
+  const options = { maxPayloadBytes: 700_000 };
+
+  test('gives the JSON Lines that pyarrow does', async () => {
+    const text = await sent(file(`layout-${layout}`), { ...options, input: { ...input, sendAs: 'json-lines' } });
+    firstDifference(parsed(text), expected);
+  });
+
+  test('gives the same values as CSV', async () => {
+    const fields = (row: any) => Object.values({ ...row, money: row.money?.toFixed(2) }).map((each) => `${each ?? ''}`);
+    const found: string[][] = parse(await sent(file(`layout-${layout}`), { ...options, input }));
+    for (const row of found) row[3] = String(Math.fround(Number(row[3])));
+    firstDifference(found, expected.map(fields));
+  });
+});
+
+test.each(['small-zstd', 'small-plain'])(
+  'a damaged byte in %s.parquet is read, or named as bad input',
+  async (name) => {
+    const whole = file(name);
+    const outcomes = new Set<string>();
+    for (let at = 4; at < whole.length; at += 7) {
+      const damaged = Buffer.from(whole);
+      damaged[at] ^= [0xff, 0x01, 0x40][at % 3];
+      outcomes.add(
+        await split(damaged, { input }).then(
+          () => 'read',
+          (error) => error.name,
+        ),
+      );
+    }
+    expect([...outcomes].sort()).toEqual(['BadInput', 'read']);
+  },
+);
 
 test('a column of nulls is read from LZ4, where its dictionary is an empty page', async () => {
   expect(await sent(file('lz4'), { input })).toBe('1,\n2,\n');

@@ -26,12 +26,13 @@ def plain(scalar):
     return scalar.as_py().decode() if pa.types.is_binary(kind) else scalar.as_py()
 
 
-def read(*files):
-    def lines(table):
-        columns = [[plain(value) for value in column] for column in table.columns]
-        rows = zip(*columns, strict=True)
-        return "".join(json.dumps(dict(zip(table.column_names, row, strict=True))) + "\n" for row in rows)
+def lines(table):
+    columns = [[plain(value) for value in column] for column in table.columns]
+    rows = zip(*columns, strict=True)
+    return "".join(json.dumps(dict(zip(table.column_names, row, strict=True))) + "\n" for row in rows)
 
+
+def read(*files):
     print(json.dumps([lines(parquet.read_table(file)) for file in files]))
 
 
@@ -64,6 +65,46 @@ def write(folder):
     parquet.write_table(table, f"{folder}/groups.parquet", row_group_size=4000, data_page_size=500)
     parquet.write_table(table, f"{folder}/plain.parquet", use_dictionary=False, data_page_version="2.0")
     parquet.write_table(table.slice(0, 0), f"{folder}/empty.parquet")
+    write_layouts(folder)
+
+
+def write_layouts(folder):
+    """One table, stored in each way that has code of its own, and as the JSON Lines that it must become."""
+    count, random = 60_000, numpy.random.default_rng(1)
+
+    def gaps(values, kind=None):
+        return pa.array(values, kind, mask=random.random(count) < 0.1)
+
+    cents = [decimal.Decimal(int(number)).scaleb(-2) for number in random.integers(-(10**8), 10**8, count)]
+    words = ["", "plain", 'a "quote"', "a,b", "two\nlines", "café " * 30]
+    table = pa.table(
+        {
+            "id": pa.array(range(count), pa.int32()),
+            "large": gaps(random.integers(-(2**53), 2**53, count)),
+            "double": gaps(random.normal(0, 100, count)),
+            "float": random.normal(0, 100, count).astype("float32"),
+            "flag": gaps(random.random(count) < 0.5),
+            "money": gaps(cents, pa.decimal128(12, 2)),
+            "word": gaps(random.choice(words, count).tolist()),
+            "text": gaps([f"{words[i % 6]}{i}" for i in range(count)]),
+        }
+    )
+    table = table.cast(table.schema.set(0, table.field(0).with_nullable(False)))
+    plain_pages = {"use_dictionary": False}
+    encodings = {"id": "DELTA_BINARY_PACKED", "double": "BYTE_STREAM_SPLIT", "text": "DELTA_BYTE_ARRAY", "flag": "RLE"}
+    layouts = {
+        "default": {},
+        "zstd-v2": {"compression": "zstd", "data_page_version": "2.0", "store_decimal_as_integer": True},
+        "uncompressed": {"compression": "none", "data_page_size": 3000, "dictionary_pagesize_limit": 100_000},
+        "large-pages": {"compression": "none", "data_page_size": 10**8, "max_rows_per_page": count, **plain_pages},
+        "encodings": {"compression": "gzip", "column_encoding": encodings, "row_group_size": 25_000, **plain_pages},
+    }
+    for name, options in layouts.items():
+        parquet.write_table(table, f"{folder}/layout-{name}.parquet", **options)
+    parquet.write_table(table.slice(0, 200), f"{folder}/small-zstd.parquet", **layouts["zstd-v2"])
+    parquet.write_table(table.slice(0, 200), f"{folder}/small-plain.parquet", compression="none")
+    with open(f"{folder}/layouts.jsonl", "w") as file:
+        file.write(lines(table))
 
 
 if __name__ == "__main__":
