@@ -15,7 +15,24 @@ import {
   type Value,
 } from './format';
 import { findUndecodable } from './text';
-import { asTheyAre, eachRecord } from './writers';
+import { asTheyAre } from './writers';
+
+/** How a batch's records are written. */
+interface Plan {
+  /** The batch's text, with commas for delimiters if whole rows are copied. */
+  readonly text: Buffer;
+  readonly words: Words;
+  readonly picks: number[];
+  /** How many of a row's fields must be located. */
+  readonly needed: number;
+  /** Names that differ only in case may pick one field more than once. */
+  readonly mostTimes: number;
+  /** The fields of a row without oddities can be copied as they are. */
+  readonly standard: boolean;
+  /** All fields are picked, in their order. */
+  readonly whole: boolean;
+  readonly decimals?: string;
+}
 
 /** The complete records at the start of a text. */
 export class CsvBatch implements Batch {
@@ -103,10 +120,9 @@ export class CsvBatch implements Batch {
   }
 
   writer({ columns = this.columns, asWritten }: Selection): RecordWriter {
-    const { bytes, scanner, rows } = this;
-    const { edges, head, settings } = this.file;
+    const { bytes, scanner } = this;
+    const { head, settings } = this.file;
     const picks = this.file.fieldsOf(columns);
-    const needed = picks.reduce((most, pick) => Math.max(most, pick + 1), 0);
     const decimals = asWritten ? '.' : settings.decimalSeparator;
     const commas = head.dialect.delimiter === COMMA;
     // Under another delimiter, only a field with a comma needs quotes that it may not have.
@@ -116,26 +132,45 @@ export class CsvBatch implements Batch {
       this.count === scanner.count && !scanner.hasOddities && !scanner.hasReturns && head.dialect.newline === LF;
     const text = standard && whole && !commas ? this.withCommas() : bytes;
     if (standard && whole && tidy) return asTheyAre(text, (index) => scanner.start(index));
-    const words = wordsOf(text);
-    // Names that differ only in case may pick one field twice.
-    const mostTimes = picks.length - new Set(picks).size + 1;
+    const plan: Plan = {
+      text,
+      words: wordsOf(text),
+      picks,
+      needed: picks.reduce((most, pick) => Math.max(most, pick + 1), 0),
+      mostTimes: picks.length - new Set(picks).size + 1,
+      standard,
+      whole,
+      decimals,
+    };
+    return (from, to, out, limit) => this.writeRecords(plan, from, to, out, limit);
+  }
 
-    return eachRecord((index, out) => {
+  /** Unlike a closure for each batch, a method is compiled once. */
+  private writeRecords(plan: Plan, from: number, to: number, out: Bytes, limit: number): number {
+    const { bytes, scanner, rows } = this;
+    const { edges } = this.file;
+    const { text, words, picks, needed, mostTimes, standard, whole, decimals } = plan;
+    for (let index = from; index < to; index++) {
       const row = rows[index];
       const start = scanner.start(row);
       const end = scanner.end(bytes, row);
       const verbatim = standard && !scanner.isOdd(row);
-      if (verbatim && whole && bytes[end] === LF) return out.borrow(text, start, end + 1);
       const lineStart = out.length;
-      if (verbatim && whole) {
-        out.copy(words, start, end);
+      if (verbatim && whole && bytes[end] === LF) {
+        out.borrow(text, start, end + 1);
       } else {
-        scanner.locate(start, end, needed, edges);
-        if (verbatim) copyFields(out, words, edges, picks, (end - start + 1) * mostTimes);
-        else this.rewriteFields(out, words, index, picks, decimals);
+        if (!(verbatim && whole)) scanner.locate(start, end, needed, edges);
+        if (!verbatim) this.rewriteFields(out, words, index, picks, decimals);
+        else if (whole) out.copy(words, start, end);
+        else copyFields(out, words, edges, picks, (end - start + 1) * mostTimes);
+        endLine(out, lineStart);
       }
-      endLine(out, lineStart);
-    });
+      if (out.length > limit) {
+        out.truncate(lineStart);
+        return index;
+      }
+    }
+    return to;
   }
 
   private withCommas(): Buffer {
