@@ -22,6 +22,8 @@ export interface CsvHead {
   readonly thousands?: boolean[];
   /** Where the records start. */
   readonly body: Mark;
+  /** The offset of a first record that reads like a second header. */
+  readonly secondHeader?: number;
 }
 
 /** The first rows that are not blank, under one delimiter. */
@@ -32,7 +34,10 @@ interface Reading {
 
 const DELIMITERS = [...Buffer.from(',;\t|')];
 const SAMPLE_ROWS = 20;
-const NUMBER_OR_DATE = /^\s*([-+]?(\d+[.,]?\d*|\.\d+)(e[-+]?\d+)?|\d{1,4}[-/.]\d\d?[-/.]\d{1,4}([T ][\d:.+Z-]+)?)\s*$/i;
+const NUMBER_OR_DATE =
+  /^\s*([-+]?(\d+([.,]\d*)?|\.\d+)(e[-+]?\d+)?|\d{1,4}[-/.]\d\d?[-/.]\d{1,4}([T ][\d:.+Z-]+)?)\s*$/i;
+/** What programs and people write where a number is missing. */
+const NO_NUMBER = /^[\s.?*-]*(n\/?a|nan|nat|null|nil|none|missing|unknown|undefined|inf(inity)?|\\N|#.+)?$/i;
 
 /** Reads the head, and leaves the window at the first record. A file of blank lines has no head. */
 export async function readHead(window: TextWindow, settings: RecordInput): Promise<CsvHead | undefined> {
@@ -65,9 +70,12 @@ export async function readHead(window: TextWindow, settings: RecordInput): Promi
       throw new FormatError(`the first row leaves a quote open, or is over the limit of ${limit}`, skipped + 1);
     }
     const usable = readings.filter(({ rows }) => rows.length > 0);
-    const head = headOf(named(usable, settings) ?? unnamed(usable, settings, skipped), settings, skipped);
+    const reading = named(usable, settings) ?? unnamed(usable, settings, skipped);
+    const head = headOf(reading, settings, skipped);
+    const doubted = head.headerRow && settings.skipRows === undefined && hasSecondHeader(reading);
+    const secondHeader = doubted ? window.position + reading.rows[1].before.position : undefined;
     window.advance(head.body.position);
-    return { ...head, body: { position: window.position, line: skipped + head.body.line + 1 } };
+    return { ...head, secondHeader, body: { position: window.position, line: skipped + head.body.line + 1 } };
   }
 }
 
@@ -153,6 +161,17 @@ function startsWithRecord({ rows: [first, ...below] }: Reading): boolean {
   const others = below.filter(({ bytes }) => !bytes.includes(first.bytes));
   const recurring = first.fields.filter((field, i) => field.trim() && others.some((row) => row.fields[i] === field));
   return recurring.length * 2 > first.width;
+}
+
+/** Units, or the header below a title as wide as the table: no number, and words above two columns of numbers. */
+function hasSecondHeader({ rows: [first, second, ...below] }: Reading): boolean {
+  if (second?.width !== first.width || second.fields.some((field) => /^\W*\d/.test(field))) return false;
+  const headsNumbers = (field: string, i: number): boolean => {
+    if (NO_NUMBER.test(field.trim())) return false;
+    const values = below.map(({ fields }) => fields[i] ?? '').filter((value) => !NO_NUMBER.test(value.trim()));
+    return values.length >= 2 && values.every((value) => NUMBER_OR_DATE.test(value));
+  };
+  return second.fields.filter(headsNumbers).length >= 2;
 }
 
 function startsWithTitle({ rows }: Reading): boolean {

@@ -10,6 +10,10 @@ import { isPlainText, openRange, TextWindow } from './text';
 /** How much text a guess rests on. */
 const EVIDENCE_BYTES = 1 << 16;
 
+const SECOND_HEADER =
+  'it has words above columns of numbers, like a header or a row of units; set `skipRows` to the number of lines ' +
+  'above it if it is the header, or to 0 if it is a record';
+
 export const csv: Format = {
   divisible: isPlainText,
 
@@ -44,10 +48,11 @@ async function* readRange(source: Source, range: Range, settings: RecordInput): 
 }
 
 async function* batches(window: TextWindow, file: CsvFile): AsyncGenerator<CsvBatch> {
-  const { dialect, body } = file.head;
+  const { dialect, body, secondHeader } = file.head;
   for (let { line } = body; ; await window.extend(line)) {
     const text = window.text(dialect.newline);
     const batch = new CsvBatch(file, text, { position: window.position, line });
+    if (batch.count > 0 && batch.position(0) === secondHeader) batch.problems.set(0, SECOND_HEADER);
     const used = batch.end.position - window.position;
     yield batch;
     line = batch.end.line;

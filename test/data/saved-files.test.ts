@@ -129,6 +129,26 @@ test('what is not data is skipped and reported, and small files share a shard', 
   expect(run.skipped.map(({ uri }) => uri.slice('in/'.length)).sort()).toEqual(junk);
 });
 
+describe('words in the first record', () => {
+  const below = 'x,1,2\ny,3,4\n';
+  const table = (first: string) => `id,w,h\n${first}\n${below}`;
+
+  test.each(['a,NA,null', 'a,-,?', 'a,#DIV/0!,\\N', 'a,,kg', 'a,<5,low', '7,low,high'])(
+    'are values in %s',
+    async (first) => {
+      expect(await sent(table(first))).toBe(`${first}\n${below}`);
+    },
+  );
+
+  test('are settled by skipRows, or set aside within the budget', async () => {
+    expect(await sent(table('a,kg,cm'), { input: { skipRows: 0 } })).toBe(`a,kg,cm\n${below}`);
+    expect(await sent(table('a,kg,cm'), { input: { skipRows: 1 } })).toBe(below);
+    const run = await split(table('a,kg,cm'), { maxBadRecords: 1, taskBytes: 4 });
+    expect(run.requests.join('')).toBe(below);
+    expect(await rejected(run)).toMatchObject([{ line: 2, record: 'a,kg,cm' }]);
+  });
+});
+
 test('rows that have only delimiters are reported', async () => {
   const { skipped } = await split(`${CLEAN},,\n,,\n`);
   expect(skipped).toEqual([{ uri: 'in/data', reason: expect.stringContaining('delimiters alone') }]);
@@ -153,6 +173,17 @@ describe('the run fails, naming the cause and the prop, for', () => {
     ['a title', `Sales\n${CLEAN}`, /line 1: .*title.*`skipRows`/],
     ['a title above one record', 'Sales\n\nid,name\n1,a\n', /line 1: .*title.*`skipRows`/],
     ['a title that a spreadsheet padded', `Sales,,\n${CLEAN}`, /line 1: .*title.*`skipRows`/],
+    [
+      'a title as wide as the table',
+      'Sales,North,Draft\nid,a,b\nx,1,2\ny,3,4\n',
+      /line 2: .*like a header.*`skipRows`/,
+    ],
+    [
+      'a row of units',
+      'id,w,h\n\n,kg,%\nx,1,2\ny,NA,4\nz,5,6\n',
+      /line 3: .*row of units/,
+      { input: { features: ['w'] } },
+    ],
     ['a first row of data', RECORDS, /line 1: .*looks like data.*`header`/],
     ['a first row with a local date', 'x,31/01/2024\ny,01/02/2024\n', /line 1: .*looks like data/],
     ['a first row of words that come again', 'red,small\nred,large\nblue,small\n', /line 1: .*looks like data/],
