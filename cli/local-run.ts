@@ -8,7 +8,7 @@ import { demandEmpty } from './folders';
 import { save, stage } from './local/files';
 import { type ModelOptions, ModelServer, withModelOptions } from './local/model-server';
 import { showProgress } from './local/progress';
-import { withCleanUp } from './local/signals';
+import { withCleanUp } from './signals';
 import { printable, printableJson, withCommas } from './terminal';
 
 const SHOWN_LINES = 5;

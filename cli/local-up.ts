@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { LocalRunner } from '../local/runner';
 import { type ModelOptions, ModelServer, withModelOptions } from './local/model-server';
-import { withCleanUp } from './local/signals';
+import { withCleanUp } from './signals';
 import { printable, wholeNumber } from './terminal';
 
 interface Options extends ModelOptions {

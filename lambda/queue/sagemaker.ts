@@ -12,6 +12,7 @@ import {
   StopTransformJobCommand,
 } from '@aws-sdk/client-sagemaker';
 import type { JobKind } from '../../lib/queue/contract';
+import { isUnknownJob } from '../shared/errors';
 import type { JobRef } from './store/ledger';
 
 export interface JobState {
@@ -86,11 +87,6 @@ function apisOf(client: SageMakerClient): Record<JobKind, Api> {
   };
 }
 
-/** The API model promises ResourceNotFound, but the service is reported to answer ValidationException. */
-function isNotFound({ name, message }: Error): boolean {
-  return name === 'ResourceNotFound' || (name === 'ValidationException' && /could not find|not found/i.test(message));
-}
-
 export function sageMakerJobs(client = new SageMakerClient({})): SageMaker {
   const apis = apisOf(client);
   return {
@@ -98,7 +94,7 @@ export function sageMakerJobs(client = new SageMakerClient({})): SageMaker {
       try {
         return await apis[kind].describe(id);
       } catch (error) {
-        if (isNotFound(error as Error)) return { status: 'Absent', instances: [] };
+        if (isUnknownJob(error)) return { status: 'Absent', instances: [] };
         throw error;
       }
     },

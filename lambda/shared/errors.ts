@@ -14,6 +14,12 @@ export function isFinal(error: unknown): error is FinalError {
   return FINAL_ERRORS.includes((error as FinalError | undefined)?.name as FinalErrorName);
 }
 
+/** SageMaker's API model promises ResourceNotFound, but the service is reported to answer ValidationException. */
+export function isUnknownJob(error: unknown): boolean {
+  const { name, message } = error as Error;
+  return name === 'ResourceNotFound' || (name === 'ValidationException' && /could not find|not found/i.test(message));
+}
+
 /** The state that leads to a state machine's Fail state. */
 export interface Failure {
   readonly next: 'fail';

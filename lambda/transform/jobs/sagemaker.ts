@@ -4,6 +4,7 @@ import {
   SageMakerClient,
   StopTransformJobCommand,
 } from '@aws-sdk/client-sagemaker';
+import { isUnknownJob } from '../../shared/errors';
 
 /** The state machine does the patient retrying, at no cost in Lambda time. */
 export const sageMaker = new SageMakerClient({ maxAttempts: 3 });
@@ -14,10 +15,7 @@ export async function describeJob(TransformJobName: string, client = sageMaker):
   try {
     return await client.send(new DescribeTransformJobCommand({ TransformJobName }));
   } catch (error) {
-    // The API model promises the first; the service is reported to answer with a ValidationException.
-    const { name, message } = error as Error;
-    if (name === 'ResourceNotFound' || (name === 'ValidationException' && /could not find/i.test(message)))
-      return undefined;
+    if (isUnknownJob(error)) return undefined;
     throw error;
   }
 }
