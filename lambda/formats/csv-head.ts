@@ -163,7 +163,7 @@ function startsWithRecord({ rows: [first, ...below] }: Reading): boolean {
   return recurring.length * 2 > first.width;
 }
 
-/** Units, or the header below a title as wide as the table: no number, and words above two columns of numbers. */
+/** Units, or the header below a title as wide as the table: no number, and words above columns of numbers. */
 function hasSecondHeader({ rows: [first, second, ...below] }: Reading): boolean {
   if (second?.width !== first.width || second.fields.some((field) => /^\W*\d/.test(field))) return false;
   const headsNumbers = (field: string, i: number): boolean => {
@@ -171,7 +171,8 @@ function hasSecondHeader({ rows: [first, second, ...below] }: Reading): boolean 
     const values = below.map(({ fields }) => fields[i] ?? '').filter((value) => !NO_NUMBER.test(value.trim()));
     return values.length >= 2 && values.every((value) => NUMBER_OR_DATE.test(value));
   };
-  return second.fields.filter(headsNumbers).length >= 2;
+  const heads = second.fields.filter(headsNumbers).length;
+  return heads >= 2 || (heads === 1 && first.width > 1 && second.fields.filter((field) => field.trim()).length === 1);
 }
 
 function startsWithTitle({ rows }: Reading): boolean {

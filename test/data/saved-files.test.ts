@@ -184,6 +184,7 @@ describe('the run fails, naming the cause and the prop, for', () => {
       /line 3: .*row of units/,
       { input: { features: ['w'] } },
     ],
+    ['a row with one unit', 'id,name,price\n,,$\n1,a,2\n2,b,3\n', /line 2: .*row of units/],
     ['a first row of data', RECORDS, /line 1: .*looks like data.*`header`/],
     ['a first row with a local date', 'x,31/01/2024\ny,01/02/2024\n', /line 1: .*looks like data/],
     ['a first row of words that come again', 'red,small\nred,large\nblue,small\n', /line 1: .*looks like data/],
