@@ -1,5 +1,5 @@
 import { Column } from './column';
-import { constantColumn, rowWriter } from './column-rows';
+import { constantColumns, rowWriter } from './column-rows';
 import { findColumns } from './columns';
 import type { Batch, Mark, RecordWriter, Selection, StoredType, Value } from './format';
 import { jsonText, memberKeys } from './values';
@@ -67,8 +67,8 @@ export class ColumnBatch implements Batch {
       return { words, starts, numbers };
     });
     if (syntax === 'csv') return rowWriter(cells, true);
-    const members = memberKeys(columns).flatMap((key, i) => [constantColumn(key, this.count), cells[i]]);
-    return rowWriter([...members, constantColumn('}', this.count)], false);
+    const between = constantColumns([...memberKeys(columns), '}'], this.count);
+    return rowWriter([between[0], ...cells.flatMap((each, i) => [each, between[i + 1]])], false);
   }
 
   private dataOf(columns: string[]): (ArrayLike<Value> | Column)[] {

@@ -19,10 +19,12 @@ const MIN_ROWS = 16;
 /** Above this many bytes, a call into native code copies faster than a loop. */
 const LONG = 64;
 
-/** The same text in each of `rows`. */
-export function constantColumn(text: string, rows: number): TextColumn {
-  const words = wordsOf(Buffer.from(text + ' '.repeat(SPARE)));
-  return { words, starts: Int32Array.of(0, words.length - SPARE), numbers: new Int32Array(rows) };
+/** For each text, a column that has it in all its `rows`. */
+export function constantColumns(texts: string[], rows: number): TextColumn[] {
+  const words = wordsOf(Buffer.from(texts.join('') + ' '.repeat(SPARE)));
+  const numbers = new Int32Array(rows);
+  let end = 0;
+  return texts.map((text) => ({ words, starts: Int32Array.of(end, (end += Buffer.byteLength(text))), numbers }));
 }
 
 /** Writes the cells of each row on a line, with or without commas between them. */

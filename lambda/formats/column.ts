@@ -121,8 +121,11 @@ function stringAt(bytes: Buffer, start: number, end: number): string {
 }
 
 export function checkUtf8(text: Uint8Array): void {
-  if (isUtf8(text)) return;
-  throw new FormatError('a column of strings has bytes that are not UTF-8; write it as binary, or correct it');
+  if (!isUtf8(text)) throw notUtf8();
+}
+
+function notUtf8(): FormatError {
+  return new FormatError('a column of strings has bytes that are not UTF-8; write it as binary, or correct it');
 }
 
 function textOf(value: Value, syntax: Syntax): string {
@@ -153,7 +156,10 @@ function exactDoubles(values: BigInt64Array): Float64Array | undefined {
 
 function writeFields(out: Bytes, ends: Int32Array, page: Words, starts: Float64Array): void {
   for (let i = 0; i < ends.length; i++) {
-    appendField(out, page, (starts[i] + 4) | 0, starts[i + 1] | 0);
+    const start = (starts[i] + 4) | 0;
+    // The values are checked end to end, where the rest of a character would make good the one before it.
+    if (start < starts[i + 1] && page.view.getUint8(start) >> 6 === 2) throw notUtf8();
+    appendField(out, page, start, starts[i + 1] | 0);
     ends[i] = out.length;
   }
   checkUtf8(out.view());

@@ -61,7 +61,7 @@ function attempt(read: () => PageHeader, whole: boolean): PageHeader | undefined
   try {
     return read();
   } catch (error) {
-    if (whole || !(error instanceof RangeError)) throw error;
+    if (whole) throw error;
     return undefined;
   }
 }

@@ -2,6 +2,10 @@ import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import * as path from 'node:path';
 import { parse } from 'csv-parse/sync';
+import { parquetMetadata } from 'hyparquet';
+import { Bytes } from '../../lambda/formats/bytes';
+import { ChunkWindow } from '../../lambda/formats/parquet-chunk';
+import { bufferSource } from '../../lambda/input/source';
 import { runTool, toolPath } from '../../scripts/tools';
 import { lengths, output, sent, split } from '../data/harness';
 
@@ -33,7 +37,7 @@ test.each(['groups', 'plain'])('many workers read each row of %s.parquet once, a
   expect(run.sealed.shards.slice(0, -1).map((shard) => shard.rows % 7)).toEqual(run.requests.slice(1).map(() => 0));
 });
 
-describe.each(['default', 'zstd-v2', 'uncompressed', 'large-pages', 'encodings'])('the layout %s', (layout) => {
+describe.each(['v1', 'zstd-v2', 'uncompressed', 'large-pages', 'encodings'])('the layout %s', (layout) => {
   // Where two texts are equally short and near, NumPy takes the even one, so floats are compared as floats.
   const single = (key: string, value: any) => (key === 'float' ? Math.fround(value) : value);
   const parsed = (lines: string) => lines.match(/.+/g)!.map((line) => JSON.parse(line, single));
@@ -75,6 +79,33 @@ test.each(['small-zstd', 'small-plain'])(
     expect([...outcomes].sort()).toEqual(['BadInput', 'read']);
   },
 );
+
+test('a window finds the same pages wherever its fetches end', async () => {
+  const bytes = file('groups');
+  const chunk = parquetMetadata(new Uint8Array(bytes).buffer).row_groups[0].columns[1].meta_data!;
+  const start = Number(chunk.dictionary_page_offset);
+  const end = start + Number(chunk.total_compressed_size);
+  const pagesWith = async (share: number) => {
+    const window = new ChunkWindow(bufferSource(bytes), start, end, share, new Bytes());
+    const pages = [];
+    for (let rows = 0; rows < chunk.num_values;) {
+      const page = window.next();
+      if (page) pages.push(page.bytes.toString('hex'));
+      else await window.fetch();
+      rows += (page?.header.data_page_header ?? page?.header.data_page_header_v2)?.num_values ?? 0;
+    }
+    return pages;
+  };
+  const whole = await pagesWith(end);
+  expect(whole.length).toBeGreaterThan(3);
+  // From a share that the first header does not fit in, to all that end in the later ones.
+  const shares = [1, 7, ...Array.from({ length: 3000 }, (_, i) => end - start - i)];
+  for (const share of shares) expect((await pagesWith(share)).join() === whole.join()).toBe(true);
+});
+
+test('strings that are UTF-8 only when joined are refused', async () => {
+  await expect(split(file('halves'), { input })).rejects.toThrow('not UTF-8');
+});
 
 test('a column of nulls is read from LZ4, where its dictionary is an empty page', async () => {
   expect(await sent(file('lz4'), { input })).toBe('1,\n2,\n');

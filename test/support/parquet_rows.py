@@ -65,6 +65,8 @@ def write(folder):
     parquet.write_table(table, f"{folder}/groups.parquet", row_group_size=4000, data_page_size=500)
     parquet.write_table(table, f"{folder}/plain.parquet", use_dictionary=False, data_page_version="2.0")
     parquet.write_table(table.slice(0, 0), f"{folder}/empty.parquet")
+    halves = pa.array([b"a\xc3", b"\xa9b"]).view(pa.string())
+    parquet.write_table(pa.table({"text": halves}), f"{folder}/halves.parquet", write_statistics=False)
     write_layouts(folder)
 
 
@@ -93,7 +95,7 @@ def write_layouts(folder):
     plain_pages = {"use_dictionary": False}
     encodings = {"id": "DELTA_BINARY_PACKED", "double": "BYTE_STREAM_SPLIT", "text": "DELTA_BYTE_ARRAY", "flag": "RLE"}
     layouts = {
-        "default": {},
+        "v1": {"data_page_version": "1.0"},
         "zstd-v2": {"compression": "zstd", "data_page_version": "2.0", "store_decimal_as_integer": True},
         "uncompressed": {"compression": "none", "data_page_size": 3000, "dictionary_pagesize_limit": 100_000},
         "large-pages": {"compression": "none", "data_page_size": 10**8, "max_rows_per_page": count, **plain_pages},
