@@ -2,6 +2,7 @@ import type { RecordInput } from '../../lib/transform/data-contract';
 import { Bytes } from './bytes';
 import { findColumns } from './columns';
 import type { CsvHead } from './csv-head';
+import { HeaderRepeats } from './csv-repeats';
 import { CsvScanner } from './csv-scanner';
 
 /** What the batches of one file share. */
@@ -12,6 +13,8 @@ export class CsvFile {
   readonly edges: Int32Array;
   /** The current batch with commas for delimiters. */
   readonly converted = new Bytes();
+  /** In one column, a value may well be the column's name. */
+  readonly repeats?: HeaderRepeats;
   private readonly known = new WeakMap<string[], number[]>();
 
   constructor(
@@ -19,6 +22,8 @@ export class CsvFile {
     readonly settings: RecordInput,
   ) {
     this.scanner = new CsvScanner(head.dialect);
+    if (head.headerRow && head.width > 1)
+      this.repeats = new HeaderRepeats(head.columns, head.headerRow, head.dialect.delimiter);
     this.edges = new Int32Array(head.width + 1);
   }
 

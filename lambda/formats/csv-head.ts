@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { MAX_COLUMNS, MAX_HEADER_BYTES, nameKey, type RecordInput } from '../../lib/transform/data-contract';
-import { COMMA } from './bytes';
+import { COMMA, CR, LF, QUOTE } from './bytes';
 import { listNames } from './columns';
 import { Row } from './csv-row';
 import { closed, CsvScanner, type Dialect } from './csv-scanner';
@@ -34,6 +34,9 @@ interface Reading {
 
 const DELIMITERS = [...Buffer.from(',;\t|')];
 const SAMPLE_ROWS = 20;
+const ONE_NAME_SHORT =
+  '. If it is a header that lacks the name of the first column, as R writes it, add one; if there is one column, with ' +
+  "commas in its values, set `delimiter` to ';'";
 const NUMBER_OR_DATE =
   /^\s*([-+]?(\d+([.,]\d*)?|\.\d+)(e[-+]?\d+)?|\d{1,4}[-/.]\d\d?[-/.]\d{1,4}([T ][\d:.+Z-]+)?)\s*$/i;
 /** What programs and people write where a number is missing. */
@@ -41,8 +44,7 @@ const NO_NUMBER = /^[\s.?*-]*(n\/?a|nan|nat|null|nil|none|missing|unknown|undefi
 
 /** Reads the head, and leaves the window at the first record. A file of blank lines has no head. */
 export async function readHead(window: TextWindow, settings: RecordInput): Promise<CsvHead | undefined> {
-  await window.fill(4096);
-  const newline = newlineOf(window.text().subarray(0, 4096));
+  const newline = await findNewline(window);
   let skipped = await skipLines(window, settings.skipRows ?? 0, newline);
   // Excel's way of naming the delimiter.
   const stated = /^sep=(.)[\r\n]/i.exec(window.text().toString('latin1', 0, 6))?.[1];
@@ -76,6 +78,20 @@ export async function readHead(window: TextWindow, settings: RecordInput): Promi
     const secondHeader = doubted ? window.position + reading.rows[1].before.position : undefined;
     window.advance(head.body.position);
     return { ...head, secondHeader, body: { position: window.position, line: skipped + head.body.line + 1 } };
+  }
+}
+
+/** Line breaks in quotes say nothing: Excel for the Mac ends rows with CR, and lines in a cell with LF. */
+async function findNewline(window: TextWindow): Promise<number> {
+  for (let size = 4096; ; size *= 8) {
+    await window.fill(size + 1);
+    const sample = window.text().subarray(0, size);
+    if (!sample.includes(CR) && sample.includes(LF) && !sample.includes(QUOTE)) return LF;
+    const outside = sample.toString('latin1').replace(/(?<![^,;\t|\r\n"])"[^"]*("|$)/g, '""');
+    // A CR at the very end may be half of a CRLF.
+    const whole = window.text().length <= size;
+    if ((whole ? /[\r\n]/ : /\n|\r[^]{2}/).test(outside)) return newlineOf(Buffer.from(outside, 'latin1'));
+    if (whole || size >= MAX_HEADER_BYTES) return newlineOf(sample);
   }
 }
 
@@ -144,7 +160,8 @@ function unnamed(readings: Reading[], settings: RecordInput, skipped: number): R
   const suspects = divided.length > 0 && agreeing(reading) > reading.rows.length / 2 ? [reading] : readings;
   if (settings.skipRows === undefined && settings.header !== false && suspects.some(startsWithTitle)) {
     const fix = 'set `skipRows` to the number of lines above the header (0 if none), or name the `features`';
-    throw new FormatError(`it looks like a title, as the rows below have more fields; ${fix}`, line);
+    const short = reading.rows.at(-1)!.width === first.width + 1 ? ONE_NAME_SHORT : '';
+    throw new FormatError(`it looks like a title, as the rows below have more fields; ${fix}${short}`, line);
   }
   if (settings.header === undefined && startsWithRecord(reading)) {
     const fix = 'set `header` to false if it is a record, or to true if it names the columns';

@@ -1,8 +1,10 @@
-import { CR, holds, QUOTE, SPACE, TAB, withRoom } from './bytes';
+import { CR, QUOTE, SPACE, TAB, withRoom } from './bytes';
 import type { CsvFile } from './csv-file';
+import { mayBeName } from './csv-repeats';
 import { fieldValue, isQuoted } from './csv-scanner';
 
-const BOM = Buffer.from('\ufeff');
+/** Ctrl-Z, with which DOS programs end a file. */
+const END_OF_FILE = 0x1a;
 
 /** Lists in `file.rows` which rows of the last scan are records, and judges them. Rows without any value are not. */
 export class CsvRecords {
@@ -20,11 +22,11 @@ export class CsvRecords {
 
   private findRecords(): number {
     const { bytes } = this;
-    const { scanner, rows } = this.file;
-    const { width, headerRow, columns } = this.file.head;
+    const { scanner, rows, repeats } = this.file;
+    const { width, columns } = this.file.head;
     let count = 0;
     for (let row = 0; row < scanner.count; row++) {
-      const doubtful = width > columns.length ? row : scanner.nextDoubtful(bytes, row, width, headerRow);
+      const doubtful = width > columns.length ? row : scanner.nextDoubtful(bytes, row, width, repeats);
       count = listRows(rows, count, row, doubtful);
       row = doubtful;
       if (row < scanner.count && this.judge(row, count)) rows[count++] = row;
@@ -36,7 +38,7 @@ export class CsvRecords {
   private judge(row: number, index: number): boolean {
     const { bytes } = this;
     const { scanner } = this.file;
-    const { width, headerRow, dialect, columns } = this.file.head;
+    const { width, dialect, columns } = this.file.head;
     const start = scanner.start(row);
     const end = scanner.end(bytes, row);
     let first = start;
@@ -45,15 +47,21 @@ export class CsvRecords {
       if (scanner.fields(row) > 1) this.leftOut = 'its rows of delimiters alone, which count as blank';
       return false;
     }
-    // Files that were joined end to end may each bring a byte order mark.
-    const marked = bytes[start] === BOM[0] && holds(bytes, start, start + BOM.length, BOM);
-    const repeated =
-      width > 1 && headerRow !== undefined && holds(bytes, marked ? start + BOM.length : start, end, headerRow);
+    const repeated = this.repeatsHeader(row, start, first, end);
     if (repeated || scanner.fields(row) !== width || scanner.isOdd(row) || width > columns.length) {
       const problem = repeated ? 'it repeats the header' : this.problemOf(row, start, end);
       if (problem) this.problems.set(index, problem);
     }
     return true;
+  }
+
+  private repeatsHeader(row: number, start: number, first: number, end: number): boolean {
+    const { scanner, repeats, head } = this.file;
+    if (!repeats || end - start < repeats.shortest || end - start > repeats.shortest + repeats.slack) return false;
+    return (
+      mayBeName(repeats.sieve, this.bytes, first, end, head.dialect.delimiter) &&
+      repeats.matches(scanner.values(this.bytes, row))
+    );
   }
 
   private problemOf(row: number, start: number, end: number): string | undefined {
@@ -65,6 +73,10 @@ export class CsvRecords {
     if (fields !== head.width) {
       const late = head.spaced && bytes.subarray(start, end).includes(' "') ? ', as a quote after a space is text' : '';
       return `it has ${fields} ${fields === 1 ? 'field' : 'fields'} instead of ${head.width}${extent}${late}`;
+    }
+    // Among several fields, the count shows whether a CR ends a line. Here nothing does.
+    if (bytes[start] === CR || (fields === 1 && bytes[start] !== QUOTE && bytes.subarray(start, end).includes(CR))) {
+      return 'it has a CR outside quotes, while other lines end with LF; give the file one kind of line break';
     }
     scanner.locate(start, end, fields, edges);
     for (let i = 0; i < fields; i++) {
@@ -88,5 +100,5 @@ function listRows(rows: Int32Array, count: number, from: number, to: number): nu
 }
 
 function isSpace(byte: number): boolean {
-  return byte === SPACE || byte === TAB || byte === CR;
+  return byte === SPACE || byte === TAB || byte === CR || byte === END_OF_FILE;
 }

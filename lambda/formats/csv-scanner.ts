@@ -1,9 +1,8 @@
 import { CR, QUOTE, SPACE, withRoom } from './bytes';
 import { type Dialect, PIECE_BYTES, ROW, scanPiece } from './csv-pieces';
+import { type HeaderRepeats, mayBeName } from './csv-repeats';
 
 export type { Dialect };
-
-const BOM_START = 0xef;
 
 /** The rows and fields of a text. */
 export class CsvScanner {
@@ -46,14 +45,16 @@ export class CsvScanner {
     return this.hasOddities && nextBit(this.oddities, this.start(row), this.start(row + 1)) < this.start(row + 1);
   }
 
-  /** The next row that may be blank, is odd, has not `width` fields, or repeats `header`; otherwise `count`. */
-  nextDoubtful(text: Buffer, from: number, width: number, header?: Buffer): number {
+  /** The next row that may be blank, is odd, has not `width` fields, or may repeat `header`; otherwise `count`. */
+  nextDoubtful(text: Buffer, from: number, width: number, header?: HeaderRepeats): number {
     const { rows, count } = this;
     const { delimiter } = this.dialect;
-    if (!this.hasOddities) return nextUnusual(text, rows, from, count, width, delimiter, header);
+    const { sieve, shortest = -1, slack = 0 } = header ?? {};
+    const next = (start: number, to: number): number =>
+      nextUnusual(text, rows, start, to, width, delimiter, sieve, shortest, slack);
+    if (!this.hasOddities) return next(from, count);
     let row = from;
-    while (row < count && !this.isOdd(row) && nextUnusual(text, rows, row, row + 1, width, delimiter, header) > row)
-      row++;
+    while (row < count && !this.isOdd(row) && next(row, row + 1) > row) row++;
     return row;
   }
 
@@ -112,7 +113,10 @@ export class CsvScanner {
   }
 }
 
-/** The first row before `to` that may be blank, has not `width` fields, or may repeat `header`; otherwise `to`. */
+/**
+ * The first row before `to` that may be blank, has not `width` fields, or may repeat the header; otherwise `to`. It takes
+ * arrays and numbers alone, for the reason that csv-pieces.ts gives.
+ */
 function nextUnusual(
   text: Buffer,
   rows: Int32Array,
@@ -120,25 +124,19 @@ function nextUnusual(
   to: number,
   width: number,
   delimiter: number,
-  header?: Buffer,
+  sieve: Uint8Array | undefined,
+  shortest: number,
+  slack: number,
 ): number {
-  const shortest = header?.length ?? text.length;
   let row = from;
   for (let at = from * ROW; row < to; row++, at += ROW) {
     const start = rows[at] + 1;
-    const first = text[start];
-    if (first <= SPACE || first === delimiter || rows[at + ROW + 1] - rows[at + 1] + 1 !== width) break;
-    // A repeated header may have a byte order mark before it, and two CRs after it.
-    const mayRepeat = (rows[at + ROW] - start - shortest) >>> 0 <= 5;
-    if (mayRepeat && (first === BOM_START || startsWith(text, start, header!))) break;
+    const end = rows[at + ROW];
+    if (text[start] <= SPACE || text[start] === delimiter || rows[at + ROW + 1] - rows[at + 1] + 1 !== width) break;
+    if (end - start >= shortest && end - start - shortest <= slack && mayBeName(sieve!, text, start, end, delimiter))
+      break;
   }
   return row;
-}
-
-function startsWith(text: Buffer, start: number, opening: Buffer): boolean {
-  let same = 0;
-  while (same < opening.length && text[start + same] === opening[same]) same++;
-  return same === opening.length;
 }
 
 /** The first bit that is set from `start` on. If there is none before `end`, it returns `end` or more. */

@@ -129,6 +129,26 @@ test('what is not data is skipped and reported, and small files share a shard', 
   expect(run.skipped.map(({ uri }) => uri.slice('in/'.length)).sort()).toEqual(junk);
 });
 
+test('rows that end in CR may have LFs in quotes, and a long header', async () => {
+  const cells = 'addr,name\r"a\nb",Al\r"c\n""d""\n",Bo\r';
+  expect(await sent(cells, { input: { features: ['addr'] } })).toBe('"a\nb"\n"c\n""d""\n"\n');
+  const names = Array.from({ length: 600 }, (_, i) => `column${i}`).join();
+  const row = `${'1,'.repeat(599)}1`;
+  expect(await sent(`${names}\r${row}\r${row}\r`)).toBe(`${row}\n${row}\n`);
+});
+
+test('a CRLF may straddle the end of the text that the kind of line break is found in', async () => {
+  for (const length of [4093, 4094, 4095, 4096]) expect(await sent(`${'a'.repeat(length)}\r\nx\r\n`)).toBe('x\n');
+});
+
+test('Ctrl-Z after the last line is no record', async () => {
+  expect(await sent('a\r\nx\r\n\x1a')).toBe('x\n');
+});
+
+test('a record may have some of the names in the header', async () => {
+  expect(await sent('to,from\n1,2\nto,to\nfrom,tom\n', { input: { header: true } })).toBe('1,2\nto,to\nfrom,tom\n');
+});
+
 describe('words in the first record', () => {
   const below = 'x,1,2\ny,3,4\n';
   const table = (first: string) => `id,w,h\n${first}\n${below}`;
@@ -195,6 +215,16 @@ describe('the run fails, naming the cause and the prop, for', () => {
     ['text for a numbers-only runtime', CLEAN, /line 2: column "name" is not a number.*`features`/, numbers],
     ['a wrong field count', 'a,b\n1,2\n3\n4,5\n', /line 3: it has 1 field instead of 2.*`maxBadRecords`/],
     ['a repeated header', CLEAN + CLEAN, /line 4: it repeats the header/],
+    ['a header repeated in quotes', 'a,b\n1,2\n"a","b"\n3,4\n', /line 3: it repeats the header/],
+    ['a header repeated in another order and case', 'Été,b c\n1,2\nB C, été\n3,4\n', /line 3: it repeats the header/],
+    ['a header repeated with an unnamed column', ',a,b\n0,1,2\n,a,b\n', /line 3: it repeats the header/],
+    [
+      'a header that lacks its first name',
+      '"a","b"\n"1",1,2\n"2",3,4\n',
+      /line 1: .*lacks the name of the first column/,
+    ],
+    ['one column with two kinds of line break', 'a\nx\ry\rz\n', /line 2: it has a CR outside quotes/],
+    ['lines that end in LF CR', 'a,b\n\r1,2\n\r', /line 2: it has a CR outside quotes/],
     ['a quote left open', 'a,b\n1,"x\n2,y\n', /line 2: .*never closed/, { maxBadRecords: 9 }],
     ['a quote closed by the next row', 'a,b\n1,"x\n2,"y\n', /line 2: field 2 has text after its closing quote/],
     ['an oversized record', 'a\n1\n123456\n', /line 3: .*7 bytes.*`maxPayload` is 6/, { maxPayloadBytes: 6 }],
