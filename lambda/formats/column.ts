@@ -1,8 +1,7 @@
-import { isUtf8 } from 'node:buffer';
 import type { Syntax } from '../../lib/transform/data-contract';
-import { Bytes, SPARE, withRoom, type Words, wordsOf } from './bytes';
-import { appendField, csvField } from './csv-fields';
-import { FormatError, type Value } from './format';
+import { Bytes, COMMA, SPARE, withRoom, type Words, wordsOf } from './bytes';
+import { csvField } from './csv-fields';
+import type { Value } from './format';
 import { appendNumber, appendNumbers } from './numbers';
 import { jsonText, plainText } from './values';
 
@@ -92,42 +91,6 @@ export function storedAsIs(values: ArrayLike<Value>): Stored {
   return { size: values.length, decode: () => values };
 }
 
-/** Strings that are still UTF-8, since CSV need not decode them. Each follows its length in four bytes. */
-export function storedStrings(bytes: Buffer, size: number): Stored {
-  const words = wordsOf(bytes);
-  const starts = startsOfStrings(words.view, size);
-  if (starts[size] > bytes.length) throw new Error('a string runs past the end of its page');
-  return {
-    size,
-    decode: () => Array.from({ length: size }, (_, i) => stringAt(bytes, starts[i] + 4, starts[i + 1])),
-    write(out, ends, syntax) {
-      if (syntax !== 'csv') return false;
-      writeFields(out, ends, words, starts);
-      return true;
-    },
-  };
-}
-
-function startsOfStrings(page: DataView, size: number): Float64Array {
-  const starts = new Float64Array(size + 1);
-  for (let i = 0; i < size; i++) starts[i + 1] = starts[i] + 4 + page.getUint32(starts[i], true);
-  return starts;
-}
-
-function stringAt(bytes: Buffer, start: number, end: number): string {
-  const text = bytes.toString('utf8', start, end);
-  if (text.includes('\ufffd')) checkUtf8(bytes.subarray(start, end));
-  return text;
-}
-
-export function checkUtf8(text: Uint8Array): void {
-  if (!isUtf8(text)) throw notUtf8();
-}
-
-function notUtf8(): FormatError {
-  return new FormatError('a column of strings has bytes that are not UTF-8; write it as binary, or correct it');
-}
-
 function textOf(value: Value, syntax: Syntax): string {
   return syntax === 'csv' ? csvField(plainText(value)) : jsonText(value);
 }
@@ -154,22 +117,22 @@ function exactDoubles(values: BigInt64Array): Float64Array | undefined {
   return doubles;
 }
 
-function writeFields(out: Bytes, ends: Int32Array, page: Words, starts: Float64Array): void {
-  for (let i = 0; i < ends.length; i++) {
-    const start = (starts[i] + 4) | 0;
-    // The values are checked end to end, where the rest of a character would make good the one before it.
-    if (start < starts[i + 1] && page.view.getUint8(start) >> 6 === 2) throw notUtf8();
-    appendField(out, page, start, starts[i + 1] | 0);
-    ends[i] = out.length;
-  }
-  checkUtf8(out.view());
-}
-
 function writeAny(out: Bytes, ends: Int32Array, values: ArrayLike<Value>, syntax: Syntax): void {
   for (let i = 0; i < values.length; i++) {
     const value = values[i];
     if (Number.isFinite(value)) appendNumber(out, value as number);
+    else if (Array.isArray(value) && value.length > 1 && value.every(Number.isFinite)) writeList(out, value, syntax);
     else out.text(textOf(value, syntax));
     ends[i] = out.length;
   }
+}
+
+/** Two or more finite numbers, such as an embedding. */
+function writeList(out: Bytes, numbers: Value[], syntax: Syntax): void {
+  out.text(syntax === 'csv' ? '"[' : '[');
+  for (let i = 0; i < numbers.length; i++) {
+    if (i > 0) out.byte(COMMA);
+    appendNumber(out, numbers[i] as number);
+  }
+  out.text(syntax === 'csv' ? ']"' : ']');
 }

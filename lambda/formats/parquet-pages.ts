@@ -6,19 +6,11 @@ import { decompressPage, readDataPage } from 'hyparquet/src/datapage.js';
 import { MAX_ROW_GROUP_BYTES } from '../../lib/transform/data-contract';
 import { Bytes, withRoom } from './bytes';
 import { DECOMPRESSORS } from './codecs';
-import {
-  checkUtf8,
-  Column,
-  counting,
-  Dictionary,
-  type Scratch,
-  type Stored,
-  storedAsIs,
-  storedStrings,
-} from './column';
+import { Column, counting, Dictionary, type Scratch, type Stored, storedAsIs } from './column';
 import type { Value } from './format';
 import type { ChunkWindow, StoredPage } from './parquet-chunk';
 import { allOnes, readRuns } from './parquet-runs';
+import { decodedStrings, storedStrings } from './parquet-strings';
 import { storedDecimals, storedWith } from './parquet-text';
 import { type Convert, PARSERS } from './parquet-values';
 
@@ -31,7 +23,6 @@ export const DECODING = {
 type ColumnDecoder = Parameters<typeof readDataPage>[2];
 
 const BOOLEANS = new Dictionary(storedAsIs([false, true]));
-const utf8 = new TextDecoder('utf-8', { ignoreBOM: true });
 
 /** Decodes a column that is not nested. A page is valid until the next one is decoded, since its memory is reused. */
 export class PageDecoder {
@@ -48,8 +39,8 @@ export class PageDecoder {
 
   /** The chunk's pages, and nothing whenever the window must fetch more. */
   *pages(window: ChunkWindow, { type, codec, path_in_schema }: ColumnMetaData): Generator<Column | undefined> {
-    // With no path, the library looks for no levels before the values.
     const { element } = this.node;
+    // With no path, the library looks for no levels before the values.
     const decoder = { ...DECODING, pathInSchema: path_in_schema, type, codec, element, schemaPath: [] };
     let dictionary = new Dictionary(storedAsIs([]));
     for (;;) {
@@ -76,8 +67,9 @@ export class PageDecoder {
 
     let indexes = (this.indexes = withRoom(this.indexes, count)).subarray(0, count);
     if (encoding.endsWith('_DICTIONARY')) {
-      // Without bits, every index is 0.
-      const largest = values[0] ? readRuns(values.subarray(1), values[0], indexes, 1) : (indexes.fill(1), 1);
+      // The first byte is their width in bits. Without bits, every index is the first.
+      if (values[0] === 0) indexes.fill(1);
+      const largest = values[0] === 0 ? 1 : readRuns(values.subarray(1), values[0], indexes, 1);
       if (count > 0 && largest > dictionary.size) throw new Error('a page refers to a value that it does not have');
     } else if (decoder.type === 'BOOLEAN') {
       dictionary = BOOLEANS;
@@ -100,7 +92,7 @@ export class PageDecoder {
     if (decimals) return decimals;
     const values = libraryValues(bytes, encoding, count, decoder);
     if (!isText) return storedWith(convert(values, decoder) as ArrayLike<Value>, this.conversion);
-    return storedAsIs((values as Uint8Array[]).map((text) => (checkUtf8(text), utf8.decode(text))));
+    return decodedStrings(values as Uint8Array[]);
   }
 }
 

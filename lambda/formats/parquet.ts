@@ -1,16 +1,21 @@
-import { type AsyncBuffer, type FileMetaData, type RowGroup } from 'hyparquet';
+import { type AsyncBuffer, type FileMetaData, type RowGroup, type SchemaTree } from 'hyparquet';
 import { parquetMetadataAsync, parquetScan, parquetSchema } from 'hyparquet';
 import pMap from 'p-map';
-import { MAX_COLUMNS, MAX_ROW_GROUP_BYTES, type RecordInput } from '../../lib/transform/data-contract';
+import {
+  MAX_COLUMNS,
+  MAX_NESTED_VALUES,
+  MAX_ROW_GROUP_BYTES,
+  type RecordInput,
+} from '../../lib/transform/data-contract';
 import { sumOf } from '../shared/batches';
 import { loadZstd } from './codecs';
 import { Column } from './column';
 import { ColumnBatch } from './column-batch';
 import { findColumns } from './columns';
-import { type Batch, type Format, FormatError, type Mark, type Range, type Source } from './format';
+import { type Batch, type Format, FormatError, type Mark, type Range, type Source, type Value } from './format';
 import { ChunkWindow } from './parquet-chunk';
 import { DECODING, PageCursor, PageDecoder } from './parquet-pages';
-import { converted, storedTypeOf, takeConversions } from './parquet-values';
+import { type Convert, converted, storedTypeOf, takeConversions } from './parquet-values';
 
 /** The most values in a batch. */
 const BATCH_VALUES = 250_000;
@@ -56,7 +61,8 @@ async function* batches(file: RemoteFile, range: Range, settings: RecordInput): 
   const conversions = children.map(takeConversions);
   const decoders = children.map((child, i) => new PageDecoder(child, conversions[i]));
   const groups = groupsOf(metadata, file.byteLength);
-  for (const group of groups) refuseLarge(group, used);
+  const nested = new Set(columns.filter((column, i) => used.has(column) && isNested(children[i])));
+  for (const group of groups) refuseLarge(group, used, nested);
 
   const mine = groups.filter(({ start }) => start.position >= range.start);
   const first = mine[0]?.start ?? groups.at(-1)?.end ?? { position: file.byteLength, line: 1 };
@@ -67,25 +73,21 @@ async function* batches(file: RemoteFile, range: Range, settings: RecordInput): 
   for (const { meta, start, end } of mine) {
     if (start.position >= range.end && !settings.groupBy) return;
     const chunks = new Map(meta.columns.map(({ meta_data }) => [meta_data!.path_in_schema[0], meta_data!]));
-    const groupBytes = sumOf([...used], (column) => Number(chunks.get(column)?.total_compressed_size ?? 0));
+    const groupBytes = sumOver(meta, used, 'total_compressed_size');
+    const nestedValues = sumOver(meta, nested, 'num_values');
     const open = async (column: string, i: number): Promise<PageCursor | undefined> => {
       if (!used.has(column)) return undefined;
-      if (children[i].children.length > 0 || children[i].element.repetition_type === 'REPEATED') {
-        const nested = await scan.readColumn({ column, rowStart: start.line - 1, rowEnd: end.line - 1 });
-        return new PageCursor([Column.of(converted(nested, conversions[i]))].values());
+      if (nested.has(column)) {
+        const rows = await scan.readColumn({ column, rowStart: start.line - 1, rowEnd: end.line - 1 });
+        return new PageCursor(slicesOf(rows as Value[], nestedValues, conversions[i]));
       }
       const chunk = chunks.get(column)!;
       const offset = Number(chunk.dictionary_page_offset || chunk.data_page_offset);
       const size = Number(chunk.total_compressed_size);
       // Shares by size let the columns run out together, and be fetched side by side.
       const share = Math.max(MIN_FETCH_BYTES, Math.ceil((WINDOW_BYTES * size) / groupBytes));
-      const window = new ChunkWindow(
-        file,
-        offset,
-        Math.min(offset + size, file.byteLength),
-        share,
-        decoders[i].fetched,
-      );
+      const chunkEnd = Math.min(offset + size, file.byteLength);
+      const window = new ChunkWindow(file, offset, chunkEnd, share, decoders[i].fetched);
       await window.fetch();
       return new PageCursor(decoders[i].pages(window, chunk), window);
     };
@@ -107,6 +109,28 @@ async function* batches(file: RemoteFile, range: Range, settings: RecordInput): 
   }
 }
 
+/** Converted values and their text take several times the memory of a nested column, so they are made bit by bit. */
+function* slicesOf(rows: Value[], values: number, convert?: Convert): Generator<Column> {
+  const step = Math.ceil((rows.length * BATCH_VALUES) / Math.max(values, 1));
+  for (let at = 0; at < rows.length; at += step) yield Column.of(converted(rows.slice(at, at + step), convert));
+}
+
+function isNested({ children, element }: SchemaTree): boolean {
+  return children.length > 0 || element.repetition_type === 'REPEATED';
+}
+
+/** Adds up a figure over all the lists and fields of these columns. */
+function sumOver(
+  group: RowGroup,
+  columns: Set<string>,
+  figure: 'num_values' | `total_${'' | 'un'}compressed_size`,
+): number {
+  const chunks = group.columns
+    .map(({ meta_data }) => meta_data!)
+    .filter((chunk) => columns.has(chunk.path_in_schema[0]));
+  return sumOf(chunks, (chunk) => Number(chunk[figure]));
+}
+
 /** Positions share out the file's size by the groups' sizes, since writers disagree about what stored offsets mean. */
 function groupsOf(metadata: FileMetaData, size: number): Group[] {
   const filled = metadata.row_groups.filter(({ num_rows }) => num_rows > 0);
@@ -121,15 +145,15 @@ function groupsOf(metadata: FileMetaData, size: number): Group[] {
   });
 }
 
-function refuseLarge({ meta, start }: Group, used: Set<string>): void {
-  const chunks = meta.columns.map(({ meta_data }) => meta_data!).filter((chunk) => used.has(chunk.path_in_schema[0]));
-  const bytes = sumOf(chunks, (chunk) => Number(chunk.total_uncompressed_size));
-  if (bytes <= MAX_ROW_GROUP_BYTES) return;
-  const sizes = `${Math.ceil(bytes / 1e6)} MB, and the limit is ${MAX_ROW_GROUP_BYTES / 1e6} MB`;
-  throw new FormatError(
-    `its row group holds ${sizes}; write smaller ones, or name \`features\` and \`keep\``,
-    start.line,
-  );
+function refuseLarge({ meta, start }: Group, used: Set<string>, nested: Set<string>): void {
+  const refuse = (amount: number, limit: number, unit: string): void => {
+    if (amount <= limit) return;
+    const sizes = `${Math.ceil(amount / 1e6)} ${unit}, and the limit is ${limit / 1e6} ${unit}`;
+    const fix = 'write smaller ones, or name `features` and `keep`';
+    throw new FormatError(`its row group holds ${sizes}; ${fix}`, start.line);
+  };
+  refuse(sumOver(meta, used, 'total_uncompressed_size'), MAX_ROW_GROUP_BYTES, 'MB');
+  refuse(sumOver(meta, nested, 'num_values'), MAX_NESTED_VALUES, 'million nested values');
 }
 
 class RemoteFile implements AsyncBuffer {

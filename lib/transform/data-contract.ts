@@ -10,6 +10,8 @@ export const MAX_RECORD_BYTES = 100e6;
 export const MAX_STREAM_TEXT_BYTES = 10e9;
 /** The most that the columns read from one Parquet row group may hold, uncompressed. */
 export const MAX_ROW_GROUP_BYTES = 500e6;
+/** A row group's lists and structures are decoded whole, at over 20 bytes a value, however small they are stored. */
+export const MAX_NESTED_VALUES = 70e6;
 export const MAX_INPUT_BYTES = 5e12;
 export const MAX_SHARDS = 1_000_000;
 

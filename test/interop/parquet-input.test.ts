@@ -54,7 +54,10 @@ describe.each(['v1', 'zstd-v2', 'uncompressed', 'large-pages', 'encodings'])('th
   });
 
   test('gives the same values as CSV', async () => {
-    const fields = (row: any) => Object.values({ ...row, money: row.money?.toFixed(2) }).map((each) => `${each ?? ''}`);
+    const fields = (row: any) =>
+      Object.values({ ...row, money: row.money?.toFixed(2), vector: row.vector && JSON.stringify(row.vector) }).map(
+        (each) => `${each ?? ''}`,
+      );
     const found: string[][] = parse(await sent(file(`layout-${layout}`), { ...options, input }));
     for (const row of found) row[3] = String(Math.fround(Number(row[3])));
     firstDifference(found, expected.map(fields));
@@ -101,6 +104,12 @@ test('a window finds the same pages wherever its fetches end', async () => {
   // From a share that the first header does not fit in, to all that end in the later ones.
   const shares = [1, 7, ...Array.from({ length: 3000 }, (_, i) => end - start - i)];
   for (const share of shares) expect((await pagesWith(share)).join() === whole.join()).toBe(true);
+});
+
+test('a row group with too many nested values is refused, unless they are left out', async () => {
+  await expect(split(file('many-nested'), { input })).rejects.toThrow('holds 71 million nested values');
+  const run = await split(file('many-nested'), { input: { ...input, features: ['id'], keep: [] } });
+  expect(run.sealed.shards[0].rows).toBe(71_000);
 });
 
 test('strings that are UTF-8 only when joined are refused', async () => {

@@ -67,6 +67,8 @@ def write(folder):
     parquet.write_table(table.slice(0, 0), f"{folder}/empty.parquet")
     halves = pa.array([b"a\xc3", b"\xa9b"]).view(pa.string())
     parquet.write_table(pa.table({"text": halves}), f"{folder}/halves.parquet", write_statistics=False)
+    zeros = pa.FixedSizeListArray.from_arrays(pa.array(numpy.zeros(71_000_000, bool)), 1000)
+    parquet.write_table(pa.table({"id": range(len(zeros)), "flags": zeros}), f"{folder}/many-nested.parquet")
     write_layouts(folder)
 
 
@@ -88,6 +90,7 @@ def write_layouts(folder):
             "flag": gaps(random.random(count) < 0.5),
             "money": gaps(cents, pa.decimal128(12, 2)),
             "word": gaps(random.choice(words, count).tolist()),
+            "vector": gaps([[number / 8] * (i % 4) for i, number in enumerate(random.integers(-99, 99, count))]),
             "text": gaps([f"{words[i % 6]}{i}" for i in range(count)]),
         }
     )
