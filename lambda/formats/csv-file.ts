@@ -23,7 +23,7 @@ export class CsvFile {
   ) {
     this.scanner = new CsvScanner(head.dialect);
     if (head.headerRow && head.width > 1)
-      this.repeats = new HeaderRepeats(head.columns, head.headerRow, head.dialect.delimiter);
+      this.repeats = HeaderRepeats.of(head.columns, head.headerRow, head.dialect.delimiter);
     this.edges = new Int32Array(head.width + 1);
   }
 

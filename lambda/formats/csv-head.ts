@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { MAX_COLUMNS, MAX_HEADER_BYTES, nameKey, type RecordInput } from '../../lib/transform/data-contract';
-import { COMMA, CR, LF, QUOTE } from './bytes';
+import { COMMA, CR, LF, QUOTE, ZERO } from './bytes';
 import { listNames } from './columns';
 import { Row } from './csv-row';
 import { closed, CsvScanner, type Dialect } from './csv-scanner';
@@ -182,7 +182,9 @@ function startsWithRecord({ rows: [first, ...below] }: Reading): boolean {
 
 /** Units, or the header below a title as wide as the table: no number, and words above columns of numbers. */
 function hasSecondHeader({ rows: [first, second, ...below] }: Reading): boolean {
-  if (second?.width !== first.width || second.fields.some((field) => /^\W*\d/.test(field))) return false;
+  // Most files show by their first byte that there is no need to decode the row.
+  if (second?.width !== first.width || isDigit(second.bytes[0])) return false;
+  if (second.fields.some((field) => /^\W*\d/.test(field))) return false;
   const headsNumbers = (field: string, i: number): boolean => {
     if (NO_NUMBER.test(field.trim())) return false;
     const values = below.map(({ fields }) => fields[i] ?? '').filter((value) => !NO_NUMBER.test(value.trim()));
@@ -190,6 +192,10 @@ function hasSecondHeader({ rows: [first, second, ...below] }: Reading): boolean 
   };
   const heads = second.fields.filter(headsNumbers).length;
   return heads >= 2 || (heads === 1 && first.width > 1 && second.fields.filter((field) => field.trim()).length === 1);
+}
+
+function isDigit(byte: number): boolean {
+  return byte >= ZERO && byte < ZERO + 10;
 }
 
 function startsWithTitle({ rows }: Reading): boolean {

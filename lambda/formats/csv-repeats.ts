@@ -5,6 +5,8 @@ import { QUOTE, SPACE } from './bytes';
 const BOM_START = 0xef;
 const HASHES = 2048;
 
+let last: { key: string; repeats: HeaderRepeats } | undefined;
+
 /** Tells which rows hold the header's names and nothing else. */
 export class HeaderRepeats {
   /** No such row is shorter, or longer by more than `slack`. */
@@ -14,7 +16,14 @@ export class HeaderRepeats {
   readonly sieve = new Uint8Array(256 + HASHES);
   private readonly names: string[];
 
-  constructor(columns: string[], headerRow: Buffer, delimiter: number) {
+  /** The files of one input mostly have one header. */
+  static of(columns: string[], headerRow: Buffer, delimiter: number): HeaderRepeats {
+    const key = `${delimiter} ${headerRow.toString('latin1')}`;
+    if (last?.key !== key) last = { key, repeats: new HeaderRepeats(columns, headerRow, delimiter) };
+    return last.repeats;
+  }
+
+  private constructor(columns: string[], headerRow: Buffer, delimiter: number) {
     this.names = columns.filter((name) => name !== '');
     this.shortest = this.names.length - 1;
     for (const name of this.names) {

@@ -50,11 +50,12 @@ export class CsvScanner {
     const { rows, count } = this;
     const { delimiter } = this.dialect;
     const { sieve, shortest = -1, slack = 0 } = header ?? {};
-    const next = (start: number, to: number): number =>
-      nextUnusual(text, rows, start, to, width, delimiter, sieve, shortest, slack);
-    if (!this.hasOddities) return next(from, count);
+    if (!this.hasOddities) return nextUnusual(text, rows, from, count, width, delimiter, sieve, shortest, slack);
     let row = from;
-    while (row < count && !this.isOdd(row) && next(row, row + 1) > row) row++;
+    while (row < count && !this.isOdd(row)) {
+      if (nextUnusual(text, rows, row, row + 1, width, delimiter, sieve, shortest, slack) === row) break;
+      row++;
+    }
     return row;
   }
 
