@@ -106,6 +106,9 @@ export class CsvScanner {
 
   /** The values of a row of the last scan. */
   values(text: Buffer, row: number): string[] {
+    const line = text.toString('utf8', this.start(row), this.end(text, row));
+    // One call to decode a row costs far less than one for each field.
+    if (!line.includes('"')) return line.split(String.fromCharCode(this.dialect.delimiter));
     const edges = new Int32Array(this.fields(row) + 1);
     this.locate(this.start(row), this.end(text, row), this.fields(row), edges);
     const values = [];

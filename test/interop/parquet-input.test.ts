@@ -112,6 +112,21 @@ test('a row group with too many nested values is refused, unless they are left o
   expect(run.sealed.shards[0].rows).toBe(71_000);
 });
 
+test.each(['v1', 'zstd-v2'])('the bundled command finds its decoders for the layout %s', async (layout) => {
+  const out = path.join(folder, layout);
+  const command = [
+    path.join(__dirname, '../../bundles/cli/smbatch.js'),
+    'split',
+    '--max-payload',
+    '50MB',
+    '--out',
+    out,
+  ];
+  runTool(process.execPath, [...command, path.join(folder, `layout-${layout}.parquet`)]);
+  const shard = readFileSync(path.join(out, 'shard-000000.csv'), 'utf8');
+  expect(shard === (await sent(file(`layout-${layout}`), { input }))).toBe(true);
+});
+
 test('strings that are UTF-8 only when joined are refused', async () => {
   await expect(split(file('halves'), { input })).rejects.toThrow('not UTF-8');
 });
