@@ -74,7 +74,7 @@ async function split(files: string[], options: Options): Promise<void> {
   demandEmpty(out, '--out');
   const extension = requestSyntax(settings.input, settings.container) === 'csv' ? 'csv' : 'jsonl';
   await inWorkFolder(async (folder) => {
-    const sealed = await splitInProcess({ storage, folder, settings }, objects, instances);
+    const sealed = await splitInProcess({ storage, folder, settings, requestsOnly: true }, objects, instances);
     for (const [i, { id }] of sealed.shards.entries()) {
       renameSync(requestUri(folder, id), path.join(out, `shard-${String(i).padStart(6, '0')}.${extension}`));
     }

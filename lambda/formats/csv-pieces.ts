@@ -8,12 +8,15 @@ export interface Dialect {
 
 export const PIECE_BYTES = 1 << 18;
 const BLOCKS = PIECE_BYTES / 32;
+/** A loop that gets hot within one call is compiled twice, so a process scans its first `PIECE_BYTES` in short pieces. */
+const SHORT_PIECE_BYTES = 4096;
 
 /** The numbers for each row: where its line break is, and the delimiters and the lines up to there. */
 export const ROW = 3;
 
 /** What a piece holds. It is valid until the next one is scanned. */
 export interface Piece {
+  readonly length: number;
   /** The rows that end in it. */
   readonly rows: Int32Array;
   /** A bit for each delimiter outside quotes. */
@@ -68,6 +71,7 @@ function pieceScanner(): (text: Buffer, at: number, dialect: Dialect, inQuotes: 
   /** The marks of each pair of bytes. */
   const pairs = new Int32Array(1 << 16);
   let pairsFor: Dialect | undefined;
+  let scanned = 0;
 
   function setMarks(byte: number, marks: number): void {
     for (let other = 0; other < 256; other++) {
@@ -230,7 +234,8 @@ function pieceScanner(): (text: Buffer, at: number, dialect: Dialect, inQuotes: 
       carried[WAS_INSIDE] = inQuotes ? -1 : 0;
       carried[WAS_MARKED] = 1;
     }
-    const piece = text.subarray(at, at + PIECE_BYTES);
+    const piece = text.subarray(at, at + (scanned < PIECE_BYTES ? SHORT_PIECE_BYTES : PIECE_BYTES));
+    scanned += piece.length;
     const blocks = (piece.length + 31) >> 5;
     bytes.set(piece);
     bytes.fill(0, piece.length, blocks * 32);
@@ -255,6 +260,7 @@ function pieceScanner(): (text: Buffer, at: number, dialect: Dialect, inQuotes: 
 
     const used = findRows(countDelimiters(blocks), at);
     return {
+      length: piece.length,
       rows: rows.subarray(0, used),
       delimiters: delimiters.subarray(0, blocks),
       oddities: oddities.subarray(0, blocks),

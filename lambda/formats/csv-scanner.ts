@@ -1,5 +1,5 @@
 import { CR, QUOTE, SPACE, withRoom } from './bytes';
-import { type Dialect, PIECE_BYTES, ROW, scanPiece } from './csv-pieces';
+import { type Dialect, ROW, scanPiece } from './csv-pieces';
 import { type HeaderRepeats, mayBeName } from './csv-repeats';
 
 export type { Dialect };
@@ -80,13 +80,14 @@ export class CsvScanner {
     let used = ROW;
     let odd = false;
     this.hasReturns = false;
-    for (let at = 0; at < text.length; at += PIECE_BYTES) {
+    for (let at = 0; at < text.length;) {
       const piece = scanPiece(text, at, this.dialect, inQuotes);
       const { rows, delimiters, oddities } = piece;
       this.delimiters.set(delimiters, at >> 5);
       this.oddities.set(oddities, at >> 5);
       (this.rows = withRoom(this.rows, used + rows.length)).set(rows, used);
       used += rows.length;
+      at += piece.length;
       ({ odd, hasReturns: this.hasReturns } = piece);
     }
     this.count = used / ROW - 1;

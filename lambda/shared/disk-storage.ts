@@ -7,7 +7,7 @@ import type { Piece, ReadOptions, Storage, StoredObject, Unfinished } from './st
 const CHUNK_BYTES = 1 << 20;
 
 /** Linux caches writes of 2 MiB in huge pages, which a virtual machine is slow to supply. */
-const WRITE_BYTES = 1 << 20;
+const WRITE_BYTES = 1.5 * CHUNK_BYTES;
 
 function appendTo(name: string, body: Uint8Array | string): void {
   const bytes = typeof body === 'string' ? Buffer.from(body) : body;

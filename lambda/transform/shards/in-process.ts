@@ -5,12 +5,12 @@ import type { Draft } from './store';
 
 /** Plans, splits and seals, one task after another. The objects are all data: see `selectObjects`. */
 export async function splitInProcess(
-  { storage, folder, settings }: Omit<ShardContext, 'layout'>,
+  given: Omit<ShardContext, 'layout'>,
   objects: StoredObject[],
   instanceCount: number,
 ): Promise<Sealed & { layout: Layout }> {
-  const { layout, tasks } = await planObjects(storage, '', objects, settings, instanceCount);
-  const context = { storage, folder, settings, layout };
+  const { layout, tasks } = await planObjects(given.storage, '', objects, given.settings, instanceCount);
+  const context = { ...given, layout };
   const results: SplitResult[] = [];
   const spare: Draft[] = [];
   for (let due = tasks.map((task, index) => ({ task, index })); ;) {

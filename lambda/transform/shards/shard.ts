@@ -38,6 +38,8 @@ export interface ShardContext {
   readonly folder: string;
   readonly settings: DataSettings;
   readonly layout: Layout;
+  /** Nothing will be joined or traced, so splitting stores only the requests. */
+  readonly requestsOnly?: boolean;
 }
 
 export type SplitTask = ReadTask;

@@ -55,12 +55,13 @@ export class Draft {
   }
 
   /** The draft must be cleared before it is used again. */
-  async store({ storage, folder }: ShardContext, id: string): Promise<void> {
-    this.kept.append(this.trace.serialize());
-    this.unfinished?.append(this.request.view());
+  async store({ storage, folder, requestsOnly }: ShardContext, id: string): Promise<void> {
+    const { request, kept, trace, unfinished } = this;
+    unfinished?.append(request.view());
+    if (!requestsOnly) kept.append(trace.serialize());
     await Promise.all([
-      this.unfinished ? this.unfinished.finish() : storage.write(requestUri(folder, id), this.request.view()),
-      storage.write(`${folder}rows/${id}`, this.kept.view()),
+      unfinished ? unfinished.finish() : storage.write(requestUri(folder, id), request.view()),
+      requestsOnly || storage.write(`${folder}rows/${id}`, kept.view()),
     ]);
   }
 }
