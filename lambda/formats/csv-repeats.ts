@@ -14,7 +14,8 @@ export class HeaderRepeats {
   readonly slack: number;
   /** For `mayBeName`: a mark for the first byte of each name, and then one for its hash. */
   readonly sieve = new Uint8Array(256 + HASHES);
-  private readonly names: string[];
+  private readonly keys: string[];
+  private readonly known: Set<string>;
 
   /** The files of one input mostly have one header. */
   static of(columns: string[], headerRow: Buffer, delimiter: number): HeaderRepeats {
@@ -24,9 +25,11 @@ export class HeaderRepeats {
   }
 
   private constructor(columns: string[], headerRow: Buffer, delimiter: number) {
-    this.names = columns.filter((name) => name !== '');
-    this.shortest = this.names.length - 1;
-    for (const name of this.names) {
+    const names = columns.filter((name) => name !== '');
+    this.keys = names.map(nameKey).sort();
+    this.known = new Set(this.keys);
+    this.shortest = names.length - 1;
+    for (const name of names) {
       const bytes = Buffer.from(name);
       this.shortest += bytes.length;
       this.sieve[initialOf(bytes[0])] = 1;
@@ -37,8 +40,14 @@ export class HeaderRepeats {
   }
 
   matches(values: string[]): boolean {
-    const keys = (names: string[]): string => JSON.stringify(names.map(nameKey).filter(Boolean).sort());
-    return keys(values.map((value) => value.replace(/^\ufeff?\s*"(.*)"\s*$/, '$1'))) === keys(this.names);
+    const keys = [];
+    for (const value of values) {
+      const key = nameKey(value.trim().replace(/^"(.*)"$/, '$1'));
+      if (key === '') continue;
+      if (!this.known.has(key)) return false;
+      keys.push(key);
+    }
+    return keys.length === this.keys.length && keys.sort().every((key, i) => key === this.keys[i]);
   }
 }
 
