@@ -57,6 +57,13 @@ test('a float is written with the fewest digits that stand for it', () => {
   expect([0.1, 1e-20, 3.4e38, -0].map(Math.fround).map(shortestFloat)).toEqual([0.1, 1e-20, 3.4e38, -0]);
 });
 
+test('a shortened float is the same float', () => {
+  fc.assert(
+    fc.property(fc.float({ noNaN: true }), (value) => Math.fround(shortestFloat(value)) === value),
+    seeded,
+  );
+});
+
 function firstText(stored: Stored) {
   const { words, starts } = new Dictionary(stored).writtenAs('csv');
   return Buffer.from(words.view.buffer, words.view.byteOffset).toString('latin1', starts[1], starts[2]);
