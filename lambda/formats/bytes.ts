@@ -124,6 +124,12 @@ export class Bytes {
     this.length = length;
   }
 
+  /** Forgets the first `count` bytes. */
+  drop(count: number): void {
+    this.view().copyWithin(0, count);
+    this.length -= count;
+  }
+
   /** The bytes so far, without a copy. */
   view(): Buffer {
     return this.reserve(0).subarray(0, this.length);
@@ -145,6 +151,27 @@ export interface Words {
 
 export function wordsOf({ buffer, byteOffset, length }: Uint8Array): Words {
   return { view: new DataView(buffer, byteOffset, length), length };
+}
+
+/** Texts end to end. Text `i` lies from `starts[i]` up to `starts[i + 1]`. */
+export interface Written {
+  readonly words: Words;
+  readonly starts: Int32Array;
+}
+
+export function endToEnd(texts: string[]): Written {
+  const starts = new Int32Array(texts.length + 1);
+  texts.forEach((text, i) => (starts[i + 1] = starts[i] + Buffer.byteLength(text)));
+  return { words: wordsOf(Buffer.from(texts.join('') + ' '.repeat(SPARE))), starts };
+}
+
+/** Which of a word's bytes is the first to have a bit set. */
+export function firstByte(bits: number): number {
+  return (31 - Math.clz32(bits & (0 - bits))) >> 3;
+}
+
+export function isDigit(byte: number): boolean {
+  return byte >= ZERO && byte <= ZERO + 9;
 }
 
 /** Copies eight bytes at a time to `at`, and returns where the copy ends. */

@@ -1,6 +1,5 @@
 // Turns columns of text into lines.
-import { type Bytes, COMMA, LF, SPARE, wordsOf } from './bytes';
-import type { Written } from './column';
+import { type Bytes, COMMA, endToEnd, LF, SPARE, wordsOf, type Written } from './bytes';
 import { endLine } from './csv-fields';
 import type { RecordWriter } from './format';
 import { eachRecord } from './writers';
@@ -21,10 +20,9 @@ const LONG = 64;
 
 /** For each text, a column that has it in all its `rows`. */
 export function constantColumns(texts: string[], rows: number): TextColumn[] {
-  const words = wordsOf(Buffer.from(texts.join('') + ' '.repeat(SPARE)));
+  const { words, starts } = endToEnd(texts);
   const numbers = new Int32Array(rows);
-  let end = 0;
-  return texts.map((text) => ({ words, starts: Int32Array.of(end, (end += Buffer.byteLength(text))), numbers }));
+  return texts.map((_, i) => ({ words, starts: starts.subarray(i, i + 2), numbers }));
 }
 
 /** Writes the cells of each row on a line, with or without commas between them. */

@@ -1,15 +1,9 @@
 import type { Syntax } from '../../lib/transform/data-contract';
-import { Bytes, COMMA, SPARE, withRoom, type Words, wordsOf } from './bytes';
+import { Bytes, COMMA, SPARE, withRoom, wordsOf, type Written } from './bytes';
 import { csvField } from './csv-fields';
 import type { Value } from './format';
 import { appendNumber, appendNumbers } from './numbers';
 import { jsonText, plainText } from './values';
-
-/** Values as text. Number `i` lies from `starts[i]` up to `starts[i + 1]`. */
-export interface Written {
-  readonly words: Words;
-  readonly starts: Int32Array;
-}
 
 /** Values in the form in which they were stored. */
 export interface Stored {

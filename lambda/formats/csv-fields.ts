@@ -1,4 +1,4 @@
-import { type Bytes, COMMA, CR, LF, QUOTE, type Words } from './bytes';
+import { type Bytes, COMMA, CR, firstByte, LF, QUOTE, type Words } from './bytes';
 
 const NEEDS_QUOTES = /[",\r\n]/;
 
@@ -30,7 +30,7 @@ export function appendField(out: Bytes, text: Words, start: number, end: number)
       to = (to + 4) | 0;
     } else {
       // Only the first match is certain.
-      const through = (32 - Math.clz32(quotes ^ (quotes - 1))) >> 3;
+      const through = firstByte(quotes) + 1;
       from += through;
       to += through;
       target.setUint8(to++, QUOTE);

@@ -1,9 +1,9 @@
 import { isUtf8 } from 'node:buffer';
 import { MAX_COLUMNS, MAX_HEADER_BYTES, nameKey, type RecordInput } from '../../lib/transform/data-contract';
-import { COMMA, CR, LF, QUOTE, ZERO } from './bytes';
+import { COMMA, CR, isDigit, LF, QUOTE } from './bytes';
 import { listNames } from './columns';
 import { Row } from './csv-row';
-import { closed, CsvScanner, type Dialect } from './csv-scanner';
+import { CsvScanner, type Dialect } from './csv-scanner';
 import { groupsThousands } from './decimal-commas';
 import { FormatError, type Mark } from './format';
 import { newlineOf, NOT_UTF8, type TextWindow } from './text';
@@ -59,7 +59,7 @@ export async function readHead(window: TextWindow, settings: RecordInput): Promi
     await window.fill(size + 1);
     const whole = window.text().length <= size;
     // The head outlives the window's bytes.
-    const sample = Buffer.from(whole ? closed(window.text(), newline) : window.text().subarray(0, size));
+    const sample = Buffer.from(whole ? window.text(newline) : window.text().subarray(0, size));
     const candidates = delimiter
       ? [delimiter.charCodeAt(0)]
       : DELIMITERS.filter((each) => each === COMMA || sample.includes(each));
@@ -192,10 +192,6 @@ function hasSecondHeader({ rows: [first, second, ...below] }: Reading): boolean 
   };
   const heads = second.fields.filter(headsNumbers).length;
   return heads >= 2 || (heads === 1 && first.width > 1 && second.fields.filter((field) => field.trim()).length === 1);
-}
-
-function isDigit(byte: number): boolean {
-  return byte >= ZERO && byte < ZERO + 10;
 }
 
 function startsWithTitle({ rows }: Reading): boolean {

@@ -1,5 +1,5 @@
 import { BACKSLASH, COLON, COMMA, CR, LF, MINUS, OPEN_ARRAY, OPEN_OBJECT, POINT, QUOTE } from './bytes';
-import { SPACE, TAB, withRoom, type Words, wordsOf, ZERO } from './bytes';
+import { firstByte, isDigit, SPACE, TAB, withRoom, type Words, wordsOf, ZERO } from './bytes';
 
 const MAX_DEPTH = 500;
 
@@ -117,10 +117,6 @@ function isUnicodeEscape(text: Buffer, at: number): boolean {
   return text[at] === 0x75;
 }
 
-function isDigit(byte: number): boolean {
-  return byte >= ZERO && byte <= ZERO + 9;
-}
-
 function endOfDigits(source: Words, start: number): number {
   for (let at = start; ; at += 4) {
     const values = wordAt(source, at) ^ 0x30303030;
@@ -145,11 +141,6 @@ function wordAt({ view, length }: Words, at: number): number {
   let word = 0;
   for (let last = length - 1; last >= at; last--) word = (word << 8) | view.getUint8(last);
   return word;
-}
-
-/** Which of a word's bytes is the first to have a bit set. */
-function firstByte(bits: number): number {
-  return (31 - Math.clz32(bits & (0 - bits))) >> 3;
 }
 
 function endOfNumber(text: Buffer, source: Words, at: number): number {

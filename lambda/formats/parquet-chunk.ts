@@ -47,8 +47,7 @@ export class ChunkWindow {
     const { bytes, share } = this;
     const left = bytes.length - this.used;
     if (left * 2 > share || this.at === this.end) return;
-    bytes.view().copyWithin(0, this.used);
-    bytes.truncate(left);
+    bytes.drop(this.used);
     this.used = 0;
     const end = Math.min(this.end, this.at + share - left);
     for await (const chunk of this.source.stream(this.at, end, (size) => bytes.room(size))) bytes.take(chunk);

@@ -67,9 +67,8 @@ export class PageDecoder {
 
     let indexes = (this.indexes = withRoom(this.indexes, count)).subarray(0, count);
     if (encoding.endsWith('_DICTIONARY')) {
-      // The first byte is their width in bits. Without bits, every index is the first.
-      if (values[0] === 0) indexes.fill(1);
-      const largest = values[0] === 0 ? 1 : readRuns(values.subarray(1), values[0], indexes, 1);
+      // The first byte is their width in bits.
+      const largest = readRuns(values.subarray(1), values[0], indexes, 1);
       if (count > 0 && largest > dictionary.size) throw new Error('a page refers to a value that it does not have');
     } else if (decoder.type === 'BOOLEAN') {
       dictionary = BOOLEANS;

@@ -16,6 +16,11 @@ export function allOnes(bytes: Buffer, count: number): boolean {
 /** Fills `out` with the numbers of `width` bits in `bytes`, each plus `base`, and returns the largest. */
 export function readRuns(bytes: Buffer, width: number, out: Int32Array, base = 0): number {
   if (width > 32) throw new Malformed(`a dictionary has indexes of ${width} bits`);
+  if (width === 0) {
+    // Without bits, every number is 0.
+    out.fill(base);
+    return base;
+  }
   const cursor = new Cursor(bytes);
   // Words are read whole, so the last one needs bytes after it.
   padded.truncate(0);
@@ -32,7 +37,7 @@ export function readRuns(bytes: Buffer, width: number, out: Int32Array, base = 0
       largest = Math.max(largest, unpack(words, start, width, out, at, end, base));
     } else {
       const size = (width + 7) >> 3;
-      const value = size === 0 ? 0 : bytes.readUIntLE(cursor.take(size), size);
+      const value = bytes.readUIntLE(cursor.take(size), size);
       out.fill(value + base, at, end);
       if (end > at) largest = Math.max(largest, value + base);
     }
@@ -50,7 +55,7 @@ function unpack(
   to: number,
   base: number,
 ): number {
-  const mask = (width === 0 ? 0 : -1 >>> (32 - width)) | 0;
+  const mask = (-1 >>> (32 - width)) | 0;
   let largest = 0;
   for (let at = from, bit = 0; at < to; at++, bit = (bit + width) | 0) {
     const byte = (start + (bit >>> 3)) | 0;

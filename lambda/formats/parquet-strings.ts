@@ -3,6 +3,7 @@ import { type Bytes, type Words, wordsOf } from './bytes';
 import { type Stored, storedAsIs } from './column';
 import { appendField } from './csv-fields';
 import { FormatError } from './format';
+import { Cursor } from './varint';
 
 /** Strings that are still UTF-8, since CSV need not decode them. Each follows its length in four bytes. */
 export function storedStrings(bytes: Buffer, size: number): Stored {
@@ -34,13 +35,9 @@ function startsOfStrings(page: DataView, size: number): Float64Array {
 }
 
 function stringAt(bytes: Buffer, start: number, end: number): string {
-  const text = bytes.toString('utf8', start, end);
-  if (text.includes('\ufffd')) checkUtf8(bytes.subarray(start, end));
+  const text = new Cursor(bytes, start).textOrBytes(end - start);
+  if (typeof text !== 'string') throw notUtf8();
   return text;
-}
-
-function checkUtf8(text: Uint8Array): void {
-  if (!isUtf8(text)) throw notUtf8();
 }
 
 function notUtf8(): FormatError {
@@ -55,5 +52,5 @@ function writeFields(out: Bytes, ends: Int32Array, page: Words, starts: Float64A
     appendField(out, page, start, starts[i + 1] | 0);
     ends[i] = out.length;
   }
-  checkUtf8(out.view());
+  if (!isUtf8(out.view())) throw notUtf8();
 }

@@ -109,9 +109,7 @@ export class TextWindow {
   }
 
   advance(bytes: number): void {
-    const dropped = Math.min(bytes, this.bytes.length);
-    this.bytes.view().copyWithin(0, dropped);
-    this.bytes.truncate(this.bytes.length - dropped);
+    this.bytes.drop(Math.min(bytes, this.bytes.length));
     this.position += bytes;
   }
 

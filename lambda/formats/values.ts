@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import { type Bytes, wordsOf } from './bytes';
+import { type Bytes, endToEnd } from './bytes';
 import { Decimal, type Value } from './format';
 
 /** Bytes that are UTF-8 are text, which many writers store unmarked. Others take TensorFlow Serving's form. */
@@ -34,9 +34,6 @@ export function memberKeys(names: string[], opening = '{'): string[] {
 
 /** Appends one of those. */
 export function keyWriter(names: string[], opening = '{'): (out: Bytes, member: number) => void {
-  const keys = memberKeys(names, opening);
-  const starts = [0];
-  for (const key of keys) starts.push(starts[starts.length - 1] + Buffer.byteLength(key));
-  const words = wordsOf(Buffer.from(keys.join('') + ' '.repeat(8)));
+  const { words, starts } = endToEnd(memberKeys(names, opening));
   return (out, member) => out.copy(words, starts[member], starts[member + 1]);
 }

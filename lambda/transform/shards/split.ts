@@ -24,7 +24,6 @@ export interface SplitPlan {
   readonly skipped: Skipped[];
 }
 
-/** `root` is the prefix that the objects' names are relative to. */
 export async function planSplit(
   storage: Storage,
   listing: Listing,

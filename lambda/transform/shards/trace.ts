@@ -38,12 +38,7 @@ export class Trace {
 
   serialize(): Buffer {
     const { anchors, steps, groupRows } = this;
-    const before = `{"anchors":${JSON.stringify(anchors)},"steps":"`;
-    return Buffer.concat([
-      Buffer.from(before),
-      steps.view(),
-      Buffer.from(`","groupRows":${JSON.stringify(groupRows)}}`),
-    ]);
+    return Buffer.from(JSON.stringify({ anchors, steps: steps.view().toString('latin1'), groupRows }));
   }
 
   add(uri: string, line: number): void {
