@@ -10,6 +10,7 @@ import { text } from 'node:stream/consumers';
 import { promisify } from 'node:util';
 import { columns } from '../cli/terminal';
 import { customersCsv } from '../examples/churn/customers';
+import { SMBATCH } from '../scripts/command';
 
 const BLOCK_ROWS = 5000;
 const BLOCKS = [1, 350, 3500];
@@ -43,12 +44,7 @@ async function main(): Promise<void> {
       join(folder, `${blocks}`),
     ];
     const began = performance.now();
-    const { stdout } = await promisify(execFile)('node', [
-      '--import',
-      REPORT_USAGE,
-      'bundles/cli/smbatch.js',
-      ...command,
-    ]);
+    const { stdout } = await promisify(execFile)('node', ['--import', REPORT_USAGE, SMBATCH, ...command]);
     const usage: NodeJS.ResourceUsage = JSON.parse(stdout.trim().split('\n').at(-1)!);
     const figures = [
       statSync(input).size / 1e6,

@@ -5,6 +5,7 @@ import * as path from 'node:path';
 import { parseArgs } from 'node:util';
 import { gzipSync } from 'node:zlib';
 import { buildSync } from 'esbuild';
+import { SMBATCH } from '../../scripts/command';
 import { runTool, toolPath } from '../../scripts/tools';
 import { CACHE, cached, SHAPES, textFile, tinyFiles } from './inputs';
 
@@ -24,7 +25,7 @@ const stage = (...args: string[]): Command => [process.execPath, STAGES, ...args
 const run = ([program, ...args]: Command): string =>
   runTool(program, args, { env: { NODE_EXTRA_CA_CERTS: undefined } });
 const split = (...args: string[]): Command => {
-  return [process.execPath, path.join(__dirname, '../../bundles/cli/smbatch.js'), 'split', ...args, '--out', OUT];
+  return [process.execPath, SMBATCH, 'split', ...args, '--out', OUT];
 };
 
 const numeric = (): string => textFile('numeric.csv', SHAPES.numeric, 200 * MB);

@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
+import { SMBATCH } from '../../scripts/command';
 import { runTool, toolPath } from '../../scripts/tools';
 
 const root = join(__dirname, '../..');
@@ -16,7 +17,7 @@ try {
   for (const format of ['tfrecord', 'parquet']) {
     const options = ['--out', join(folder, format), '--format', format, '--splits', 'train:1'];
     const build = ['dataset', 'build', join(folder, 'table.csv'), ...options];
-    execFileSync(process.execPath, [join(root, 'bundles/cli/smbatch.js'), ...build], { stdio: 'inherit' });
+    execFileSync(process.execPath, [SMBATCH, ...build], { stdio: 'inherit' });
   }
   python('pytorch', 'pytorch');
   python('tensorflow', 'tensorflow');

@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { mkdtempSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { SMBATCH } from '../../scripts/command';
 import { runTool, toolPath } from '../../scripts/tools';
 import { SENSORS, type Table, TRIPS, writeCsv } from './tables';
 
@@ -25,7 +26,7 @@ function lastJson<T>(output: string): T {
 
 /** The whole process counts, from its start and with all its threads. */
 function ours(file: string, out: string, ...flags: string[]): Cost {
-  const args = ['--import', REPORT_USAGE, 'bundles/cli/smbatch.js', 'dataset', 'build', file, '--out', out, ...flags];
+  const args = ['--import', REPORT_USAGE, SMBATCH, 'dataset', 'build', file, '--out', out, ...flags];
   const started = performance.now();
   const usage = lastJson<NodeJS.ResourceUsage>(
     execFileSync(process.execPath, args, { encoding: 'utf8', stdio: 'pipe' }),

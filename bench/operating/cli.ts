@@ -9,10 +9,10 @@ import { buildSync } from 'esbuild';
 import { columns } from '../../cli/terminal';
 import { customersCsv, FEATURES } from '../../examples/churn/customers';
 import { startServer } from '../../examples/churn/server';
+import { SMBATCH } from '../../scripts/command';
 import { LocalRunner } from '../../testing';
 import { synthesize } from './apps';
 
-const SMBATCH = 'bundles/cli/smbatch.js';
 const TRIES = 5;
 const folder = mkdtempSync(path.join(tmpdir(), 'smbatch-bench-'));
 const meter = path.join(folder, 'meter.cjs');

@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import * as path from 'node:path';
+import { SMBATCH } from '../../scripts/command';
 
 const root = path.join(__dirname, '../..');
 const folder = path.join(root, '../shared/conformance/kueue');
@@ -15,7 +16,7 @@ const asSets = ({ admitted, preempted }) => ({
 describe("smbatch queue simulate gives Kueue's result", () => {
   let lines: string[];
   beforeAll(() => {
-    const command = [path.join(root, 'bundles/cli/smbatch.js'), 'queue', 'simulate', ...files, '--json'];
+    const command = [SMBATCH, 'queue', 'simulate', ...files, '--json'];
     lines = execFileSync(process.execPath, command, { encoding: 'utf8' }).trimEnd().split('\n');
   });
 

@@ -2,6 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import * as path from 'node:path';
+import { SMBATCH } from '../../scripts/command';
 
 let cwd: string;
 beforeEach(() => (cwd = mkdtempSync(path.join(tmpdir(), 'split-'))));
@@ -12,7 +13,7 @@ function split(files: Record<string, string>, ...args: string[]) {
     mkdirSync(path.dirname(path.join(cwd, name)), { recursive: true });
     writeFileSync(path.join(cwd, name), body);
   }
-  const command = [path.join(__dirname, '../../bundles/cli/smbatch.js'), 'split', ...args, '--out', 'out'];
+  const command = [SMBATCH, 'split', ...args, '--out', 'out'];
   const { status, stdout, stderr } = spawnSync(process.execPath, command, { cwd, encoding: 'utf8' });
   const read = (name: string) => [name, readFileSync(path.join(cwd, 'out', name), 'utf8')];
   return { status, stdout, stderr, out: Object.fromEntries(readdirSync(path.join(cwd, 'out')).map(read)) };

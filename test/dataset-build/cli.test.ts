@@ -1,14 +1,13 @@
 import { spawnSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { sourceKindOf } from '../../cli/source-kind';
+import { SMBATCH } from '../../scripts/command';
 import { encode, folderWith, frame, ints, numbered, storage } from './harness';
 
 function smbatch(cwd: string, ...args: string[]) {
   const env = { ...process.env, TMPDIR: folderWith() };
-  const cli = join(__dirname, '../../bundles/cli/smbatch.js');
-  const run = spawnSync(process.execPath, [cli, 'dataset', 'build', ...args], { cwd, env, encoding: 'utf8' });
+  const run = spawnSync(process.execPath, [SMBATCH, 'dataset', 'build', ...args], { cwd, env, encoding: 'utf8' });
   expect(readdirSync(env.TMPDIR)).toEqual([]);
   return run;
 }

@@ -2,13 +2,14 @@ import { execFile } from 'node:child_process';
 import { mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { SMBATCH } from '../../scripts/command';
 import { AwsError } from '../../testing';
 import { csvOf, range, rehearse, synthesized } from './construct-fixtures';
 
 const app = synthesized(() => ({ outputPrefix: 'sets' }));
 
 function smbatch(args: string[], env = {}) {
-  const command = [join(__dirname, '../../bundles/cli/smbatch.js'), 'dataset', ...args];
+  const command = [SMBATCH, 'dataset', ...args];
   return new Promise<{ code: unknown; stdout: string; stderr: string }>((resolve) => {
     execFile(process.execPath, command, { env: { ...process.env, ...env } }, (error, stdout, stderr) =>
       resolve({ code: error?.code ?? 0, stdout, stderr }),

@@ -6,6 +6,7 @@ import { parquetMetadata } from 'hyparquet';
 import { Bytes } from '../../lambda/formats/bytes';
 import { ChunkWindow } from '../../lambda/formats/parquet-chunk';
 import { bufferSource } from '../../lambda/input/source';
+import { SMBATCH } from '../../scripts/command';
 import { runTool, toolPath } from '../../scripts/tools';
 import { lengths, output, sent, split } from '../data/harness';
 
@@ -114,14 +115,7 @@ test('a row group with too many nested values is refused, unless they are left o
 
 test.each(['v1', 'zstd-v2'])('the bundled command finds its decoders for the layout %s', async (layout) => {
   const out = path.join(folder, layout);
-  const command = [
-    path.join(__dirname, '../../bundles/cli/smbatch.js'),
-    'split',
-    '--max-payload',
-    '50MB',
-    '--out',
-    out,
-  ];
+  const command = [SMBATCH, 'split', '--max-payload', '50MB', '--out', out];
   runTool(process.execPath, [...command, path.join(folder, `layout-${layout}.parquet`)]);
   const shard = readFileSync(path.join(out, 'shard-000000.csv'), 'utf8');
   expect(shard === (await sent(file(`layout-${layout}`), { input }))).toBe(true);

@@ -8,10 +8,10 @@ import { S3 } from '@aws-sdk/client-s3';
 import { SFN } from '@aws-sdk/client-sfn';
 import { freePort } from '../../cli/local/model-server';
 import { ping } from '../../local/sagemaker/container';
+import { SMBATCH } from '../../scripts/command';
 import { scratch } from './fixtures';
 import { pipelineApp } from './pipeline';
 
-const SMBATCH = join(__dirname, '../../bundles/cli/smbatch.js');
 const SERVE = ['--serve', `"${process.execPath}" "${join(__dirname, 'server.mjs')}"`];
 const app = pipelineApp();
 

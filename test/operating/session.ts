@@ -4,9 +4,8 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import * as path from 'node:path';
 import { text } from 'node:stream/consumers';
+import { SMBATCH } from '../../scripts/command';
 import { rehearse } from '../transform/rehearsal';
-
-const SMBATCH = path.join(__dirname, '../../bundles/cli/smbatch.js');
 
 const folders: string[] = [];
 afterEach(() => folders.splice(0).forEach((folder) => rmSync(folder, { recursive: true })));

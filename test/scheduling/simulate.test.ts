@@ -5,6 +5,7 @@ import * as path from 'node:path';
 import { play } from '../../cli/simulation/player';
 import { parseScenario } from '../../cli/simulation/scenario';
 import { decideSnapshot } from '../../cli/simulation/snapshot';
+import { SMBATCH } from '../../scripts/command';
 import { CPU, ids, quota, RECLAIMS, team } from './fixtures';
 
 const root = path.join(__dirname, '../..');
@@ -13,7 +14,7 @@ const folder = mkdtempSync(path.join(tmpdir(), 'simulate-'));
 afterAll(() => rmSync(folder, { recursive: true }));
 
 const simulate = (...args: string[]) =>
-  spawnSync(process.execPath, [path.join(root, 'bundles/cli/smbatch.js'), 'queue', 'simulate', ...args], {
+  spawnSync(process.execPath, [SMBATCH, 'queue', 'simulate', ...args], {
     encoding: 'utf8',
   });
 const saved = (name: string, content: string | Buffer) => {

@@ -5,6 +5,7 @@ import { promisify } from 'node:util';
 import { gzipSync } from 'node:zlib';
 import { customersCsv, FEATURES } from '../../examples/churn/customers';
 import { BatchTransform, InputFormat, Model, ModelArtifact, ModelEndpoint, MultiModelEndpoint } from '../../lib';
+import { SMBATCH } from '../../scripts/command';
 import { AwsError } from '../../testing';
 import { CHURN_MODEL, featuresOf } from '../churn/fixtures';
 import { folderWith } from '../model/fixtures';
@@ -47,7 +48,7 @@ afterEach(async () => {
 });
 
 function invoke(args: string[], input = '') {
-  const command = [join(__dirname, '../../bundles/cli/smbatch.js'), 'invoke', ...args];
+  const command = [SMBATCH, 'invoke', ...args];
   const env = { ...process.env, ...stage.local.environment(), TMPDIR: scratch };
   const running = promisify(execFile)(process.execPath, command, { env });
   running.child.stdin!.on('error', () => {}).end(input);

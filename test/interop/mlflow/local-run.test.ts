@@ -4,11 +4,11 @@ import { join } from 'node:path';
 import { App, Stack } from 'aws-cdk-lib';
 import { parse } from 'csv-parse/sync';
 import { BatchTransform, InputFormat, Model, ResponseFormat, ServingRuntime } from '../../../lib';
+import { SMBATCH } from '../../../scripts/command';
 import { runTool, toolEnv, toolPath } from '../../../scripts/tools';
 import { freePorts } from '../../../scripts/tools/servers';
 
 const python = toolPath('models', 'python');
-const smbatch = join(__dirname, '../../../bundles/cli/smbatch.js');
 const folder = mkdtempSync(join(tmpdir(), 'mlflow-'));
 afterAll(() => rmSync(folder, { recursive: true }));
 
@@ -42,7 +42,7 @@ test("MLflow's server scores a CSV of many shards as scikit-learn scores it whol
   const [port] = await freePorts(1);
   const serve = `mlflow models serve --model-uri model --env-manager local --host 127.0.0.1 --port ${port}`;
   const server = ['--serve', serve, '--model-url', `http://127.0.0.1:${port}`, '--startup-seconds', '600'];
-  const args = [smbatch, 'local', 'run', 'Scoring', 'customers.csv', '--out', 'scores', ...server];
+  const args = [SMBATCH, 'local', 'run', 'Scoring', 'customers.csv', '--out', 'scores', ...server];
   runTool(process.execPath, args, { cwd: folder, env: toolEnv(python) });
 
   const read = (name) => readFileSync(join(folder, 'scores', name), 'utf8');
